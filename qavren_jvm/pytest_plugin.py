@@ -1,0 +1,1 @@
+"""Registered with pytest through an entry point."""
