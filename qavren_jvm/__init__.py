@@ -1,0 +1,49 @@
+"""ONNX Runtime's Java API from Python. Importing this package starts nothing."""
+
+from qavren_jvm.backend import available_providers, ort_version
+from qavren_jvm.config import configure
+from qavren_jvm.enums import ExecutionMode, LogLevel, OptLevel
+from qavren_jvm.errors import (
+    ClosedError,
+    InputError,
+    MemoryBudgetError,
+    ModelError,
+    OptionsError,
+    QavrenError,
+    RecordingError,
+    RunError,
+    SetupError,
+    TerminatedError,
+    UnsupportedError,
+)
+from qavren_jvm.options import SessionOptions
+from qavren_jvm.providers import Provider
+from qavren_jvm.run_options import RunOptions
+from qavren_jvm.session import OrtSession
+from qavren_jvm.signature import ModelMetadata, ValueInfo
+
+__all__ = [
+    "ClosedError",
+    "ExecutionMode",
+    "InputError",
+    "LogLevel",
+    "MemoryBudgetError",
+    "ModelError",
+    "ModelMetadata",
+    "OptLevel",
+    "OptionsError",
+    "OrtSession",
+    "Provider",
+    "QavrenError",
+    "RecordingError",
+    "RunError",
+    "RunOptions",
+    "SessionOptions",
+    "SetupError",
+    "TerminatedError",
+    "UnsupportedError",
+    "ValueInfo",
+    "available_providers",
+    "configure",
+    "ort_version",
+]

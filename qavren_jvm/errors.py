@@ -78,3 +78,34 @@ class RecordingError(QavrenError):
     """A recording is damaged, or newer than this release."""
 
     kind = "recording"
+
+
+_LOAD_HINTS = {
+    "IR version": "The model is newer than this ONNX Runtime. Use a newer one, or export the "
+    "model with a lower IR version.",
+    "opset": "The model may be newer than this ONNX Runtime. Use a newer one, or export the "
+    "model with a lower opset.",
+    "not a registered function/op": "Name the operator's library in "
+    "SessionOptions(custom_op_libraries=...), or use a newer ONNX Runtime.",
+    "ORT_NOT_IMPLEMENTED": "This ONNX Runtime has no kernel for an operator at these types. Try "
+    "a newer one, or export the model with other types.",
+    "ORT_INVALID_PROTOBUF": "The file is cut short or is not an ONNX model. Download or export "
+    "it again; a Git LFS pointer needs `git lfs pull`.",
+    "external": "Keep the model's external data files beside it, and load it by path.",
+    "CPU EP": "Add a provider that can run every node, or allow the CPU as a fallback.",
+    "": "Check the file with `onnx.checker.check_model`, and the session's options.",
+}
+
+
+def load_error(code: str | None, message: str) -> ModelError:
+    """The error for the engine's refusal to load a model, on any backend."""
+    evidence = f"{code} {message}".lower()
+    hint = next(hint for clue, hint in _LOAD_HINTS.items() if clue.lower() in evidence)
+    return ModelError(message.strip(), code=code, hint=hint)
+
+
+def run_error(code: str | None, message: str) -> RunError:
+    """The error for a run that the engine gave up, on any backend."""
+    if "terminate flag" in message:
+        return TerminatedError("The run was terminated.", code=code)
+    return RunError(message.strip(), code=code)

@@ -1,0 +1,1 @@
+"""Finds, downloads and caches jars. Nothing here needs a JVM."""

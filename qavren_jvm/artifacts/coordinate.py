@@ -1,0 +1,23 @@
+"""A jar's name in a Maven repository."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Coordinate:
+    group: str
+    artifact: str
+    version: str
+
+    @property
+    def project_folder(self) -> Path:
+        return Path(*self.group.split("."), self.artifact)
+
+    @property
+    def path(self) -> Path:
+        """The jar, relative to the root of a repository."""
+        return self.project_folder / self.version / f"{self.artifact}-{self.version}.jar"
+
+    def __str__(self) -> str:
+        return f"{self.group}:{self.artifact}:{self.version}"

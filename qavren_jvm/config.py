@@ -1,0 +1,152 @@
+"""Settings of the process: which JVM, which jar, and ONNX Runtime's environment."""
+
+import dataclasses
+import os
+import re
+import shlex
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias, TypedDict, Unpack
+
+from qavren_jvm import parsing
+from qavren_jvm.declaration import declared, option, parse_fields
+from qavren_jvm.enums import LogLevel
+from qavren_jvm.errors import SetupError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+ENVIRONMENT_SETTINGS = (
+    "telemetry",
+    "log_level",
+    "global_intra_op_threads",
+    "global_inter_op_threads",
+)
+
+
+def _version(value: Any) -> str:
+    if not (found := re.fullmatch(r"[vV]?(\d+\.\d+)(\.\d+(?:-\w+)?)?", parsing.text(value).strip())):
+        raise ValueError(f"expected a version such as '1.20.0', got {value!r}")
+    return found[1] + (found[2] or ".0")
+
+
+def _artifact(value: Any) -> str:
+    if value not in ("onnxruntime", "onnxruntime_gpu"):
+        raise ValueError(f"expected 'onnxruntime' or 'onnxruntime_gpu', got {value!r}")
+    return str(value)
+
+
+def _location(value: Any) -> Path:
+    return parsing.path(value).resolve()
+
+
+def _classpath(value: Any) -> tuple[Path, ...]:
+    return parsing.many(_location)(value.split(os.pathsep) if isinstance(value, str) else value)
+
+
+def _arguments(value: Any) -> tuple[str, ...]:
+    return parsing.many(parsing.text)(shlex.split(value) if isinstance(value, str) else value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    ort_version: str | None = option(_version)
+    jar: Path | None = option(_location)
+    artifact: str = option(_artifact, "onnxruntime")
+    java_home: Path | None = option(_location)
+    classpath: tuple[Path, ...] = option(_classpath, ())
+    jvm_args: tuple[str, ...] = option(_arguments, ())
+    offline: bool = option(parsing.flag, False)
+    repository: str | None = option(parsing.text)
+    cache_dir: Path | None = option(_location)
+    telemetry: bool = option(parsing.flag, False)
+    log_level: LogLevel = option(LogLevel.parse, LogLevel.WARNING)
+    global_intra_op_threads: int | None = option(parsing.small_count)
+    global_inter_op_threads: int | None = option(parsing.small_count)
+
+    def __post_init__(self) -> None:
+        parse_fields(self)
+
+    @property
+    def global_threads(self) -> tuple[int, int] | None:
+        """The sizes of the pools that all sessions share (intra-op, inter-op), if any are set."""
+        intra, inter = self.global_intra_op_threads, self.global_inter_op_threads
+        return None if intra is None and inter is None else (intra or 0, inter or 0)
+
+    @property
+    def cache(self) -> Path:
+        import platformdirs
+
+        return self.cache_dir or platformdirs.user_cache_path("qavren-jvm")
+
+    def apply_telemetry(self) -> None:
+        """Call before either copy of ONNX Runtime is loaded."""
+        if not self.telemetry:
+            os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+class Changes(TypedDict, total=False):
+    ort_version: str | None
+    jar: PathLike | None
+    artifact: str | None
+    java_home: PathLike | None
+    classpath: Sequence[PathLike] | PathLike | None
+    jvm_args: Sequence[str] | None
+    offline: bool | None
+    repository: str | None
+    cache_dir: PathLike | None
+    telemetry: bool | None
+    log_level: LogLevel | str | None
+    global_intra_op_threads: int | None
+    global_inter_op_threads: int | None
+
+
+_lock = threading.RLock()
+_configured: dict[str, Any] = {}
+_in_force: dict[str, Any] = {}
+
+
+def configure(**changes: Unpack[Changes]) -> None:
+    """Choose the JVM, the jar and the environment, before first use.
+
+    Each argument overrides the variable `QAVREN_JVM_<NAME>`, and None leaves a setting as it is.
+    Raises `SetupError` for a value that contradicts what is already running.
+    """
+    given: dict[str, Any] = {name: value for name, value in changes.items() if value is not None}
+    wanted = Settings(**given)
+    with _lock:
+        for name in given.keys() & _in_force.keys():
+            require_running(name, getattr(wanted, name), _in_force[name])
+        _configured.update({name: getattr(wanted, name) for name in given})
+
+
+def current() -> Settings:
+    variables: dict[str, Any] = {
+        field.name: parsing.named(variable, field.metadata["parse"], value)
+        for field in declared(Settings)
+        if (value := os.environ.get(variable := f"QAVREN_JVM_{field.name.upper()}"))
+    }
+    with _lock:
+        if _configured.keys() & {"jar", "ort_version"}:  # two ways to make one choice
+            variables |= {"jar": None, "ort_version": None}
+        return Settings(**(variables | _configured))
+
+
+def fix(settings: Settings, *names: str, **actual: Any) -> None:
+    """Note settings that have taken effect and can no longer change."""
+    with _lock:
+        _in_force.update({name: getattr(settings, name) for name in names}, **actual)
+
+
+def require_running(name: str, wanted: Any, running: Any) -> None:
+    if wanted != running:
+        raise SetupError(
+            f"{name} is set to {wanted}, but this process already runs with {running}.",
+            hint="Call configure() before first use. Another JVM or jar needs another process.",
+        )
+
+
+def as_changes(settings: Settings) -> Changes:
+    """The arguments of `configure` that give another process these settings."""
+    return dataclasses.asdict(settings)  # type: ignore[return-value]

@@ -1,0 +1,1 @@
+"""The backends over ONNX Runtime's Java API, and the only importer of jpype."""

@@ -1,0 +1,142 @@
+"""A model loaded by `ai.onnxruntime.OrtSession`."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from pathlib import Path
+from typing import Any
+
+import jpype
+import numpy as np
+
+from qavren_jvm import config
+from qavren_jvm.artifacts.ort_jar import version_key
+from qavren_jvm.backend import Backend
+from qavren_jvm.dtypes import Array
+from qavren_jvm.errors import ClosedError, UnsupportedError, load_error
+from qavren_jvm.gate import Gate
+from qavren_jvm.jvm import describe, process
+from qavren_jvm.jvm.interop import expect
+from qavren_jvm.jvm.options import JavaControl, JavaSessionOptions
+from qavren_jvm.jvm.ort import Ort
+from qavren_jvm.jvm.paths import path_for_java
+from qavren_jvm.jvm.plain import PlainRunner, direct_buffer
+from qavren_jvm.jvm.planner import Planner
+from qavren_jvm.jvm.plans import Target
+from qavren_jvm.jvm.runtime import default_ort, ort_of
+from qavren_jvm.jvm.strings import survives_jni
+from qavren_jvm.model import ModelSource
+from qavren_jvm.options import SessionOptions
+from qavren_jvm.providers import Negotiation
+from qavren_jvm.run_options import QUIET, RunOptions
+
+_BYTES_USED_IN_PLACE = "session.use_ort_model_bytes_directly"
+
+
+class JavaBackend:
+    def __init__(
+        self,
+        ort: Ort,
+        session: Any,
+        owned: ExitStack,
+        *,
+        providers: Negotiation,
+        source: ModelSource | None = None,
+        plain: bool = False,
+    ) -> None:
+        """`owned` is closed with this backend, or by the caller if this raises."""
+        self._ort, self.java, self.providers = ort, session, providers
+        self._handle = ort.handle_reader("OrtSession")(session)
+        self.signature = signature = describe.signature(ort.api, self._handle)
+        self.metadata = describe.metadata(ort.api, self._handle)
+        names = [*signature.inputs, *signature.outputs]
+        if garbled := [name for name in names if not survives_jni(name)]:
+            raise UnsupportedError(
+                f"ONNX Runtime Java cannot address {garbled}: JNI changes emoji in names.",
+                hint="Rename those inputs and outputs in the model.",
+            )
+        self._controls: set[JavaControl] = set()
+        owned.callback(self._close_controls)
+        # Runs always get options of ours, as that is the only way to stop them at exit.
+        ordinary, quiet = self.control(RunOptions()), self.control(QUIET)
+        target = Target(ort, session, signature.inputs)
+        self._planner = Planner(target, signature, source, ordinary, quiet)
+        self._plain = plain
+        self.run = PlainRunner(target, signature, ordinary).run if plain else self._planner.run
+        owned.callback(self._planner.forget)
+        owned.callback(process.notice_thread)
+        self.gate = Gate(owned.pop_all().close)
+        process.tenants.add(self)
+
+    def control(self, options: RunOptions) -> JavaControl:
+        process.notice_thread()
+        control = JavaControl(self._ort, options, self._controls.discard)
+        self._controls.add(control)
+        return control
+
+    def pin(
+        self, inputs: Mapping[str, Array], outputs: Mapping[str, Array]
+    ) -> Callable[[], bool] | None:
+        process.notice_thread()
+        return None if self._plain else self._planner.pin(inputs, outputs)
+
+    def end_profiling(self) -> str:
+        api = self._ort.api
+        return api.text("SessionEndProfiling", self._handle, api.allocator)
+
+    def terminate_runs(self) -> None:
+        for control in list(self._controls):
+            control.terminate()
+
+    def _close_controls(self) -> None:
+        for control in list(self._controls):
+            control.close()
+
+
+def load_in_java(source: ModelSource, options: SessionOptions, *, plain: bool) -> Backend:
+    return process.setup.call(_load, default_ort(), source, options, plain)
+
+
+def borrow(java_session: Any) -> Backend:
+    return process.setup.call(_borrow, java_session)
+
+
+def _load(ort: Ort, source: ModelSource, options: SessionOptions, plain: bool) -> Backend:
+    with ExitStack() as owned:
+        java_options = JavaSessionOptions(ort, options)
+        owned.callback(java_options.close)
+        if config.current().global_threads:
+            java_options.java.disablePerSessionThreads()
+        try:
+            with _model_argument(ort, source, options, owned) as model:
+                session = ort.environment.createSession(model, java_options.java)
+        except jpype.JException as problem:
+            raise ort.translate(problem, load_error) from None
+        owned.callback(session.close)
+        providers, source_for_later = java_options.providers, source.for_later()
+        return JavaBackend(
+            ort, session, owned, providers=providers, source=source_for_later, plain=plain
+        )
+
+
+def _model_argument(
+    ort: Ort, source: ModelSource, options: SessionOptions, owned: ExitStack
+) -> AbstractContextManager[Any]:
+    if isinstance(source.location, Path):
+        return path_for_java(source.location)
+    in_place = options.config_entries.get(_BYTES_USED_IN_PLACE) == "1"
+    if version_key(ort.version) >= (1, 20):
+        if in_place:
+            owned.callback(len, source.location)  # only to keep the bytes alive
+        return nullcontext(direct_buffer(np.frombuffer(source.location, np.uint8)))
+    if in_place:
+        raise UnsupportedError(f"{_BYTES_USED_IN_PLACE} needs ONNX Runtime Java 1.20 or newer.")
+    return nullcontext(jpype.JByte[:](source.location))  # as `bytes` it would be taken for a path
+
+
+def _borrow(java_session: Any) -> Backend:
+    session = expect(java_session, "OrtSession")
+    ort = ort_of(session)
+    if ort.is_closed("OrtSession", session):
+        raise ClosedError("The host has already closed that Java session.")
+    with ExitStack() as owned:
+        return JavaBackend(ort, session, owned, providers=Negotiation())

@@ -1,0 +1,140 @@
+"""Conversions for code that works with Java's own objects."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+import jpype
+import numpy as np
+
+from qavren_jvm.dtypes import element_of
+from qavren_jvm.errors import ClosedError, InputError, UnsupportedError
+from qavren_jvm.jvm import crossing, describe, process
+from qavren_jvm.jvm.attach import from_bridge
+from qavren_jvm.jvm.options import JavaSessionOptions
+from qavren_jvm.jvm.ort import Ort
+from qavren_jvm.jvm.runtime import default_ort, ort_of, refuse_foreign_jvm, start
+from qavren_jvm.options import SessionOptions
+from qavren_jvm.signature import ValueInfo
+from qavren_jvm.values import conform
+
+_RESULT = "OrtSession$Result"
+_HANDLE_OWNERS = {
+    "OnnxTensor": "OnnxTensorLike",
+    "OnnxSequence": "OnnxSequence",
+    "OnnxMap": "OnnxMap",
+}
+
+
+def expect(value: Any, *class_names: str) -> Any:
+    """JPype's object for `value`, which must be of one of these classes of ONNX Runtime."""
+    refuse_foreign_jvm()
+    if jpype.isJVMStarted():
+        process.notice_thread()
+        value = from_bridge(value)
+    if not jpype.isJVMStarted() or _class_name(value) not in class_names:
+        expected = " or ".join(f"ai.onnxruntime.{name}" for name in class_names)
+        raise InputError(f"Expected a Java {expected}, got {type(value).__name__}.")
+    return value
+
+
+def to_numpy(value: Any) -> Any:
+    """A copy of an `OnnxTensor`, `OnnxSequence` or `OnnxMap`, or a dict of copies for a `Result`.
+
+    The Java object stays open, and its owner closes it.
+    """
+    return process.setup.call(_to_numpy, value)
+
+
+def to_java(value: Any, *, like: Any = None) -> Any:
+    """A new `OnnxTensor` with a copy of an array, or a Java map of them for a dict of arrays.
+
+    Whoever receives a tensor closes it. `like` is any object of the ONNX Runtime to use, for a host
+    that keeps it in a class loader of its own.
+    """
+    return process.setup.call(_to_java, _ort_like(like), value)
+
+
+def to_java_result(arrays: Mapping[str, Any], *, like: Any = None) -> Any:
+    """A new `OrtSession.Result`, which closes its tensors when it is closed."""
+    ort = _ort_like(like)
+    return ort.result(process.setup.call(_to_java, ort, dict(arrays)))
+
+
+def as_java_function(function: Callable[[dict[str, Any]], Mapping[str, Any]]) -> Any:
+    """A `Function<Map<String, OnnxTensor>, Map<String, OnnxTensor>>` that any Java thread may call.
+
+    The Java caller closes both the tensors that it passes and those that it gets back. A Python
+    exception arrives as a `RuntimeException` with its message.
+    """
+
+    def apply(tensors: Any) -> Any:
+        try:
+            given = {str(entry.getKey()): entry.getValue() for entry in tensors.entrySet()}
+            results = function({name: to_numpy(value) for name, value in given.items()})
+            if not isinstance(results, Mapping):
+                raise TypeError(f"expected a dict of arrays, got {type(results).__name__}")
+            return to_java(results, like=next(iter(given.values()), None))
+        except Exception as problem:
+            message = f"{type(problem).__name__}: {problem}"
+            raise jpype.JClass("java.lang.RuntimeException")(message) from None
+
+    start()
+    interface = jpype.JClass("java.util.function.Function")
+    return jpype.JObject(jpype.JProxy(interface, dict={"apply": apply}), interface)
+
+
+def options_to_java(options: SessionOptions) -> Any:
+    if options.initializers or options.external_initializers:
+        raise UnsupportedError(
+            "Java's options do not keep initializers alive, so these cannot be handed over.",
+            hint="Add them in Java, from tensors made by qavren_jvm.java.to_java, and close those "
+            "after the session.",
+        )
+    return JavaSessionOptions(default_ort(), options).java
+
+
+def _class_name(value: Any) -> str | None:
+    if not isinstance(value, jpype.JObject):
+        return None
+    return str(value.getClass().getName()).removeprefix("ai.onnxruntime.")
+
+
+def _ort_like(like: Any) -> Ort:
+    if like is None:
+        return default_ort()
+    return ort_of(expect(like, "OrtSession", "OrtEnvironment", _RESULT, *_HANDLE_OWNERS))
+
+
+def _to_numpy(value: Any) -> Any:
+    value = expect(value, _RESULT, *_HANDLE_OWNERS)
+    ort, class_name = ort_of(value), str(_class_name(value))
+    owner = _HANDLE_OWNERS.get(class_name, _RESULT)
+    if ort.is_closed(owner, value):
+        raise ClosedError(f"That {class_name} is closed.")
+    if class_name == _RESULT:
+        return {str(entry.getKey()): _to_numpy(entry.getValue()) for entry in value}
+    if class_name == "OnnxSequence" and not value.getInfo().length:
+        return []
+    handle = ort.handle_reader(owner)(value)
+    info = ValueInfo(class_name, *describe.take_type(ort.api, ort.api.get("GetTypeInfo", handle)))
+    return crossing.read(ort.api, info.value_type, handle)
+
+
+def _to_java(ort: Ort, value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        return _tensor(ort, "value", value)
+    tensors = jpype.JClass("java.util.LinkedHashMap")()
+    with ExitStack() as unfinished:
+        for name, array in value.items():
+            tensors.put(str(name), unfinished.enter_context(_tensor(ort, name, array)))
+        unfinished.pop_all()
+    return tensors
+
+
+def _tensor(ort: Ort, name: str, value: Any) -> Any:
+    if (element := element_of(np.asarray(value))) is None:
+        raise InputError(f"{name!r} has a dtype that no ONNX tensor has.")
+    array = conform(ValueInfo(name, f"tensor({element.name})", ()), value)
+    info = ort.tensor_info(element.name, array.shape)
+    return ort.shell(crossing.copy_tensor(ort.api, element, array).disown(), info)

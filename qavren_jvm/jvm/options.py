@@ -1,0 +1,164 @@
+"""Applies declared options to Java's option objects."""
+
+import ctypes
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jpype
+import numpy as np
+
+from qavren_jvm.declaration import Setters, setter_calls
+from qavren_jvm.dtypes import element_of
+from qavren_jvm.enums import OrtEnum
+from qavren_jvm.errors import OptionsError, QavrenError, RunError, UnsupportedError
+from qavren_jvm.jvm import crossing
+from qavren_jvm.jvm.capi import Value
+from qavren_jvm.jvm.ort import Ort
+from qavren_jvm.jvm.strings import survives_jni
+from qavren_jvm.options import SessionOptions
+from qavren_jvm.providers import Negotiation, Provider, short_name
+from qavren_jvm.run_options import RunOptions
+
+_SESSION_OPTIONS, _RUN_OPTIONS = "OrtSession$SessionOptions", "OrtSession$RunOptions"
+_CONFIGURED_PROVIDERS = {
+    "cuda": ("addCUDA", "providers.OrtCUDAProviderOptions"),
+    "tensorrt": ("addTensorrt", "providers.OrtTensorRTProviderOptions"),
+}
+# The method, and the one option that it takes, with its default.
+_SIMPLE_PROVIDERS: dict[str, tuple[str, str, Any]] = {
+    "dml": ("addDirectML", "device_id", 0),
+    "dnnl": ("addDnnl", "use_arena", True),
+    "openvino": ("addOpenVINO", "device_type", ""),
+    "rocm": ("addROCM", "device_id", 0),
+}
+_GENERIC_NAMES = {"coreml": "CoreML", "vitisai": "VitisAI", "webgpu": "WebGPU"}
+
+
+class JavaSessionOptions:
+    """Java's options and the tensors they point to. Close only after the session."""
+
+    def __init__(self, ort: Ort, options: SessionOptions) -> None:
+        self._ort, self._options = ort, options
+        self._tensors: list[Value] = []
+        self.java = ort[_SESSION_OPTIONS]()
+        self.providers = Negotiation(options.providers)
+        try:
+            _apply(ort, options, self.java, _SESSION_OPTIONS, self._tensors)
+            if options.providers:
+                self.providers.offer(ort.available_providers(), self._try_provider)
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self.java.close()
+        self._tensors.clear()
+
+    def _try_provider(self, name: str, provider: Provider) -> str | None:
+        try:
+            self._add_provider(short_name(name), dict(provider.options))
+        except jpype.JException as problem:
+            return str(problem.getMessage())
+        except (QavrenError, ValueError) as problem:
+            return str(problem)
+        return None
+
+    def _add_provider(self, name: str, options: dict[str, str]) -> None:
+        if name == "cpu":
+            self.java.addCPU(self._options.cpu_arena)
+        elif name in _CONFIGURED_PROVIDERS:
+            method, class_name = _CONFIGURED_PROVIDERS[name]
+            with self._ort[class_name]() as configured:
+                for key, value in options.items():
+                    configured.add(key, value)
+                getattr(self.java, method)(configured)
+        elif name in _SIMPLE_PROVIDERS:
+            method, key, default = _SIMPLE_PROVIDERS[name]
+            if unknown := options.keys() - {key}:
+                raise ValueError(f"Java's {method} takes only {key}, not {sorted(unknown)}")
+            given = options.get(key, default)
+            getattr(self.java, method)(given if default == "" else type(default)(int(given)))
+        else:
+            keys, values = (
+                (ctypes.c_char_p * len(options))(*map(str.encode, texts))
+                for texts in (options.keys(), options.values())
+            )
+            handle = self._ort.handle_reader(_SESSION_OPTIONS)(self.java)
+            generic = _GENERIC_NAMES.get(name, name.upper()).encode()
+            self._ort.api.call(
+                "SessionOptionsAppendExecutionProvider", handle, generic, keys, values, len(options)
+            )
+
+
+class JavaControl:
+    """Java's `RunOptions`. Terminating it after it was closed would crash, so that does nothing."""
+
+    def __init__(self, ort: Ort, options: RunOptions, on_close: Callable[[Any], None]) -> None:
+        self.java = ort[_RUN_OPTIONS]()
+        self._on_close: Callable[[Any], None] | None = on_close
+        self._lock = threading.RLock()
+        try:
+            _apply(ort, options, self.java, _RUN_OPTIONS, [])
+        except BaseException:
+            self.close()
+            raise
+
+    def terminate(self) -> None:
+        with self._lock:
+            if self._on_close:
+                self.java.setTerminate(True)
+
+    def close(self) -> None:
+        with self._lock:
+            on_close, self._on_close = self._on_close, None
+            if on_close:
+                on_close(self)
+                self.java.close()
+
+
+def _apply(ort: Ort, options: object, target: Any, class_name: str, tensors: list[Value]) -> None:
+    for name, setters, given in setter_calls(options):
+        if not hasattr(target, setters.java):
+            raise UnsupportedError(
+                f"ONNX Runtime Java {ort.version} has no {name} option.", hint="Use a newer jar."
+            )
+        try:
+            if all(map(_crosses_whole, given)):
+                arguments = [_convert(ort, argument, tensors) for argument in given]
+                if name == "external_initializers":
+                    arguments = [jpype.JClass("java.util.Map").of(*arguments)]
+                getattr(target, setters.java)(*arguments)
+            else:
+                _call_c_twin(ort, setters, ort.handle_reader(class_name)(target), given)
+        except jpype.JException as problem:
+            raise OptionsError(f"{name}: {problem.getMessage()}") from None
+        except RunError as problem:
+            raise OptionsError(f"{name}: {problem.message}") from None
+
+
+def _crosses_whole(value: Any) -> bool:
+    if isinstance(value, Path):
+        return os.name == "nt" or survives_jni(str(value))
+    return not isinstance(value, str) or survives_jni(value)
+
+
+def _convert(ort: Ort, value: Any, tensors: list[Value]) -> Any:
+    if isinstance(value, OrtEnum):
+        return ort.constant(value)
+    if isinstance(value, np.ndarray) and (element := element_of(value)):
+        tensors.append(crossing.lend_tensor(ort.api, element, value))
+        return ort.shell(tensors[-1].handle)
+    return str(value) if isinstance(value, Path) else value
+
+
+def _call_c_twin(ort: Ort, setters: Setters, handle: int, given: tuple[Any, ...]) -> None:
+    if setters.c not in ort.api.raw:
+        raise UnsupportedError(
+            f"Java's {setters.java} cannot carry the name {given[0]!r}.",
+            hint="Rename it in the model, with no emoji.",
+        )
+    arguments = [each if isinstance(each, int) else str(each).encode() for each in given]
+    ort.api.call(setters.c, handle, *arguments)

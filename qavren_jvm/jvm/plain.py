@@ -1,0 +1,119 @@
+"""Runs through Java's public API alone, so that values suffer what they do in a Java service."""
+
+import math
+from contextlib import ExitStack
+from typing import Any
+
+import jpype
+import jpype.nio
+import numpy as np
+
+from qavren_jvm.backend import Feed
+from qavren_jvm.dtypes import STRING, Array, ElementType
+from qavren_jvm.errors import UnsupportedError, run_error
+from qavren_jvm.jvm import process
+from qavren_jvm.jvm.options import JavaControl
+from qavren_jvm.jvm.plans import Target
+from qavren_jvm.limits import JAVA_BUFFER_BYTES, plain_input_obstacle, plain_output_obstacle
+from qavren_jvm.memory import address_of, alias
+from qavren_jvm.signature import Signature, ValueInfo, ValueType
+from qavren_jvm.values import conform_feed
+
+_HINT = "The 'jvm' backend carries it, but a Java service cannot."
+# Before 1.20, Java mis-sizes a ByteBuffer of any wider type.
+_VIEWS = {
+    "FLOAT": "asFloatBuffer",
+    "DOUBLE": "asDoubleBuffer",
+    "INT16": "asShortBuffer",
+    "INT32": "asIntBuffer",
+    "INT64": "asLongBuffer",
+}
+
+
+class PlainRunner:
+    def __init__(self, target: Target, signature: Signature, ordinary: JavaControl) -> None:
+        self._ort, self._session = target.ort, target.session
+        self._signature, self._ordinary = signature, ordinary
+
+    def run(
+        self, feed: Feed, outputs: tuple[str, ...] | None, control: JavaControl | None
+    ) -> dict[str, Any]:
+        process.notice_thread()
+        values = conform_feed(self._signature, feed)
+        selected = self._signature.select(outputs)
+        names = jpype.JClass("java.util.LinkedHashSet")()
+        for info in selected:
+            _refuse(info, plain_output_obstacle(info))
+            names.add(info.name)
+        try:
+            with ExitStack() as stack:
+                tensors = jpype.JClass("java.util.HashMap")()
+                for name, array in values.items():
+                    tensor = self._tensor(self._signature.inputs[name], array)
+                    tensors.put(name, stack.enter_context(tensor))
+                run_options = (control or self._ordinary).java
+                result = stack.enter_context(self._session.run(tensors, names, run_options))
+                return {
+                    info.name: _read(info, info.value_type, result.get(index))
+                    for index, info in enumerate(selected)
+                }
+        except jpype.JException as problem:
+            raise self._ort.translate(problem, run_error) from None
+
+    def _tensor(self, info: ValueInfo, array: Array) -> Any:
+        _refuse(info, plain_input_obstacle(info))
+        create, environment = self._ort["OnnxTensor"].createTensor, self._ort.environment
+        element, shape = info.value_type.element, jpype.JLong[:](array.shape)
+        if element is STRING:
+            return create(environment, jpype.JString[:](array.ravel().tolist()), shape)
+        _refuse_if_large(info, array.nbytes)
+        buffer = direct_buffer(array)
+        if element.java_name in _VIEWS:
+            return create(environment, getattr(buffer, _VIEWS[element.java_name])(), shape)
+        java_type = getattr(self._ort["OnnxJavaType"], str(element.java_name))
+        return create(environment, buffer, shape, java_type)
+
+
+def direct_buffer(array: Array) -> Any:
+    """A Java view that does not hold the array, which JPype would do until Java collects."""
+    if not array.size:
+        buffer = jpype.JClass("java.nio.ByteBuffer").allocateDirect(8).limit(0)
+    else:
+        buffer = jpype.nio.convertToDirectBuffer(alias(address_of(array), array.nbytes))
+    return buffer.order(jpype.JClass("java.nio.ByteOrder").nativeOrder())
+
+
+def _read(info: ValueInfo, value_type: ValueType, value: Any) -> Any:
+    if value_type.item:
+        with ExitStack() as stack:
+            items = [stack.enter_context(item) for item in value.getValue()]
+            return [_read(info, value_type.item, item) for item in items]
+    if value_type.key:
+        entries = value.getValue().entrySet()
+        pairs = [(entry.getKey(), entry.getValue()) for entry in entries]
+        key_type, item_type = _python_type(value_type.key), _python_type(value_type.element)
+        return dict(sorted((key_type(key), item_type(item)) for key, item in pairs))
+    element, shape = value_type.element, tuple(map(int, value.getInfo().getShape()))
+    if not math.prod(shape):
+        return np.empty(shape, element.dtype)
+    if element is STRING:
+        nested = value.getValue()
+        flat = [nested]
+        for _ in shape:
+            flat = [item for row in flat for item in row]
+        return np.array(list(map(str, flat)), object).reshape(shape)
+    _refuse_if_large(info, element.stored_size(shape))
+    return element.copy_from(memoryview(value.getByteBuffer().array()), shape)
+
+
+def _python_type(element: ElementType) -> Any:
+    return {"O": str, "i": int, "f": float}[element.dtype.kind]
+
+
+def _refuse_if_large(info: ValueInfo, size: int) -> None:
+    _refuse(info, "a Java buffer holds at most 2 GiB" if size > JAVA_BUFFER_BYTES else None)
+
+
+def _refuse(info: ValueInfo, obstacle: str | None) -> None:
+    if obstacle:
+        raise UnsupportedError(f"{info.name!r} is a {info.type}: {obstacle}.", hint=_HINT)

@@ -1,0 +1,64 @@
+"""String tensors in true UTF-8. JNI's own encoding changes emoji and NUL."""
+
+import ctypes
+import math
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from qavren_jvm.dtypes import Array
+from qavren_jvm.errors import RunError
+from qavren_jvm.jvm.capi import CApi
+from qavren_jvm.memory import address_of
+
+_CHANGED_BY_JNI = re.compile("[^\x01-\uffff]")
+_FEW = 32  # below this, a Python loop beats setting up NumPy
+
+
+def survives_jni(text: str) -> bool:
+    return not _CHANGED_BY_JNI.search(text)
+
+
+def fill(api: CApi, tensor: int, strings: list[str]) -> None:
+    joined = "\0".join(strings)
+    if joined.count("\0") >= len(strings):
+        return _fill_each(api, tensor, strings)
+    encoded = joined.encode()  # Python ends it with a NUL too, so it holds one C string per item
+    if len(strings) < _FEW:
+        pointers = (ctypes.c_char_p * len(strings))(*encoded.split(b"\0"))
+        return api.call("FillStringTensor", tensor, pointers, len(strings))
+    content = np.frombuffer(encoded, np.uint8)
+    starts = np.concatenate(([-1], np.flatnonzero(content == 0))) + (address_of(content) + 1)
+    return api.call("FillStringTensor", tensor, address_of(starts), len(strings))
+
+
+def _fill_each(api: CApi, tensor: int, strings: list[str]) -> None:
+    for index, encoded in enumerate(map(str.encode, strings)):
+        target = api.get("GetResizedStringTensorElementBuffer", tensor, index, len(encoded))
+        ctypes.memmove(target, encoded, len(encoded))
+
+
+def read(api: CApi, tensor: int, shape: tuple[int, ...]) -> Array:
+    count = math.prod(shape)
+    if not count:
+        return np.empty(shape, object)
+    size = api.get("GetStringTensorDataLength", tensor)
+    content, starts = np.empty(size, np.uint8), np.empty(count, np.intp)
+    api.call("GetStringTensorContent", tensor, address_of(content), size, address_of(starts), count)
+    try:
+        strings = _split(content, starts)
+    except UnicodeDecodeError as problem:
+        raise RunError(f"The model gave a string that is not UTF-8: {problem}") from None
+    return np.fromiter(strings, object, count).reshape(shape)
+
+
+def _split(content: Array, starts: Array) -> list[str]:
+    if len(starts) >= _FEW and content.all():  # with no NUL in the text, NUL can separate it
+        is_text = np.ones(len(content) + len(starts) - 1, bool)
+        is_text[starts[1:] + np.arange(len(starts) - 1)] = False
+        separated = np.zeros(len(is_text), np.uint8)
+        separated[is_text] = content
+        return str(separated.data, "utf-8").split("\0")
+    encoded = content.tobytes()
+    return [encoded[start:end].decode() for start, end in pairwise([*starts.tolist(), None])]

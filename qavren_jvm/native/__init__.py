@@ -1,0 +1,1 @@
+"""The backend over Python's onnxruntime, and its only importer."""

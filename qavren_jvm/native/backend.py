@@ -1,0 +1,137 @@
+"""A model loaded by Python's onnxruntime."""
+
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qavren_jvm import config
+from qavren_jvm.backend import Feed
+from qavren_jvm.dtypes import Array
+from qavren_jvm.errors import load_error, run_error
+from qavren_jvm.frozen import FrozenMap
+from qavren_jvm.gate import Gate
+from qavren_jvm.model import ModelSource
+from qavren_jvm.native.options import NativeControl, apply
+from qavren_jvm.native.runtime import onnxruntime
+from qavren_jvm.native.values import from_ort_value, to_ort_value
+from qavren_jvm.options import SessionOptions
+from qavren_jvm.providers import CPU, Negotiation, Provider
+from qavren_jvm.run_options import QUIET, RunOptions
+from qavren_jvm.signature import ModelMetadata, Signature, ValueInfo, parse_type
+from qavren_jvm.values import conform_feed
+
+_STATUS = re.compile(r"\[ONNXRuntimeError\] : \d+ : (\w+) : (.*)", re.DOTALL)
+
+
+class NativeBackend:
+    def __init__(self, source: ModelSource, options: SessionOptions) -> None:
+        self.providers = Negotiation(options.providers)
+        self._session = session = self._load(source, options)
+        self.providers.confirm(session.get_providers())
+        self.signature = Signature(
+            _infos(session.get_inputs()),
+            _infos(session.get_outputs()),
+            _infos(session.get_overridable_initializers()),
+        )
+        meta = session.get_modelmeta()
+        self.metadata = ModelMetadata(
+            meta.producer_name,
+            meta.graph_name,
+            meta.graph_description,
+            meta.domain,
+            meta.description,
+            meta.version,
+            FrozenMap(meta.custom_metadata_map),
+        )
+        self._extension_inputs = _of_extension_type(self.signature.inputs)
+        self._extension_outputs = _of_extension_type(self.signature.outputs)
+        self._passed_through = self.signature.outputs.keys() & self.signature.inputs.keys()
+        self.gate = Gate(self._release)
+
+    def _load(self, source: ModelSource, options: SessionOptions) -> Any:
+        ort = onnxruntime()
+        native_options = ort.SessionOptions()
+        self._held = apply(options, native_options)
+        if config.current().global_threads:
+            native_options.use_per_session_threads = False
+        providers: list[tuple[str, dict[str, str]]] = []
+
+        def add(name: str, provider: Provider) -> None:
+            providers.append((name, dict(provider.options)))
+
+        self.providers.offer(ort.get_available_providers(), add)
+        model = str(source.location) if isinstance(source.location, Path) else source.location
+        try:
+            return ort.InferenceSession(
+                model, native_options, providers=providers or [CPU], enable_fallback=0
+            )
+        except Exception as problem:  # onnxruntime's errors share no narrower base
+            raise load_error(*_status(problem)) from None
+
+    def run(
+        self, feed: Feed, outputs: tuple[str, ...] | None, control: NativeControl | None
+    ) -> dict[str, Any]:
+        values = conform_feed(self.signature, feed)
+        selected = self.signature.select(outputs)
+        types = {info.name: info.value_type for info in selected}
+        names = list(types)
+        as_ort_values = not self._extension_outputs.isdisjoint(names)
+        for name in values.keys() if as_ort_values else self._extension_inputs & values.keys():
+            values[name] = to_ort_value(self.signature.inputs[name].value_type, values[name])
+        run = self._session.run_with_ort_values if as_ort_values else self._session.run
+        try:
+            results = dict(zip(names, run(names, values, control and control.native), strict=True))
+        except Exception as problem:
+            raise run_error(*_status(problem)) from None
+        if as_ort_values:
+            return {name: from_ort_value(types[name], value) for name, value in results.items()}
+        for name in self._passed_through & results.keys():
+            if isinstance(results[name], np.ndarray):
+                results[name] = results[name].copy()  # it may be the caller's own memory
+        return results
+
+    def control(self, options: RunOptions) -> NativeControl:
+        return NativeControl(options)
+
+    def pin(
+        self, inputs: Mapping[str, Array], outputs: Mapping[str, Array]
+    ) -> Callable[[], bool] | None:
+        if self._extension_inputs or self._extension_outputs or self.providers.accepted != (CPU,):
+            return None  # for another device, onnxruntime copies inputs once, when they are bound
+        binding = self._session.io_binding()
+        for bind, arrays in ((binding.bind_input, inputs), (binding.bind_output, outputs)):
+            for name, array in arrays.items():
+                bind(name, "cpu", 0, array.dtype.type, array.shape, array.ctypes.data)
+        quiet = NativeControl(QUIET).native
+
+        def run_pinned() -> bool:
+            try:
+                self._session.run_with_iobinding(binding, quiet)
+            except Exception:
+                return False
+            return True
+
+        return run_pinned
+
+    def end_profiling(self) -> str:
+        return str(self._session.end_profiling())
+
+    def _release(self) -> None:
+        del self._session, self._held
+
+
+def _infos(arguments: list[Any]) -> dict[str, ValueInfo]:
+    return {each.name: ValueInfo(each.name, each.type.lower(), tuple(each.shape)) for each in arguments}
+
+
+def _of_extension_type(infos: Mapping[str, ValueInfo]) -> set[str]:
+    types = {name: parse_type(info.type) for name, info in infos.items()}
+    return {name for name, parsed in types.items() if parsed and parsed.element.is_extension}
+
+
+def _status(problem: Exception) -> tuple[str | None, str]:
+    found = _STATUS.search(str(problem))
+    return (f"ORT_{found[1]}", found[2]) if found else (None, str(problem))
