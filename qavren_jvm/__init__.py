@@ -1,6 +1,6 @@
 """ONNX Runtime's Java API from Python. Importing this package starts nothing."""
 
-from qavren_jvm.backend import available_providers, ort_version
+from qavren_jvm.backend import attach, available_providers, ort_version
 from qavren_jvm.config import configure
 from qavren_jvm.enums import ExecutionMode, LogLevel, OptLevel
 from qavren_jvm.errors import (
@@ -18,6 +18,7 @@ from qavren_jvm.errors import (
 )
 from qavren_jvm.options import SessionOptions
 from qavren_jvm.providers import Provider
+from qavren_jvm.registry import ModelPolicy, ModelRegistry, ModelStatus
 from qavren_jvm.run_options import RunOptions
 from qavren_jvm.session import OrtSession
 from qavren_jvm.signature import ModelMetadata, ValueInfo
@@ -30,6 +31,9 @@ __all__ = [
     "MemoryBudgetError",
     "ModelError",
     "ModelMetadata",
+    "ModelPolicy",
+    "ModelRegistry",
+    "ModelStatus",
     "OptLevel",
     "OptionsError",
     "OrtSession",
@@ -43,6 +47,7 @@ __all__ = [
     "TerminatedError",
     "UnsupportedError",
     "ValueInfo",
+    "attach",
     "available_providers",
     "configure",
     "ort_version",

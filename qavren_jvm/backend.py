@@ -40,7 +40,7 @@ class Backend(Protocol):
     def pin(
         self, inputs: Mapping[str, Array], outputs: Mapping[str, Array]
     ) -> Callable[[], bool] | None:
-        """A run on the arrays' own memory that returns whether it succeeded; None if there is none."""
+        """A run on the arrays' own memory, which tells if it succeeded. None if there is none."""
 
     def end_profiling(self) -> str: ...
 
@@ -54,7 +54,7 @@ class Runtime(Protocol):
 
 
 def load(name: BackendName, source: ModelSource, options: SessionOptions) -> Backend:
-    if _checked(name) == "native":
+    if checked_name(name) == "native":
         from qavren_jvm.native.backend import NativeBackend
 
         return NativeBackend(source, options)
@@ -74,7 +74,7 @@ def available_providers(backend: BackendName = "jvm") -> list[str]:
 
 
 def _runtime(name: BackendName) -> Runtime:
-    if _checked(name) == "native":
+    if checked_name(name) == "native":
         from qavren_jvm.native.runtime import NativeRuntime
 
         return NativeRuntime()
@@ -83,7 +83,14 @@ def _runtime(name: BackendName) -> Runtime:
     return default_ort()
 
 
-def _checked(name: str) -> str:
+def checked_name(name: BackendName) -> BackendName:
     if name not in ("jvm", "jvm-plain", "native"):
         raise OptionsError(f"Unknown backend {name!r}: use 'jvm', 'jvm-plain' or 'native'.")
     return name
+
+
+def attach() -> None:
+    """Join the JVM that embeds this Python, as Jep's does. Call it before anything else."""
+    from qavren_jvm.jvm.attach import attach
+
+    attach()

@@ -26,7 +26,9 @@ ENVIRONMENT_SETTINGS = (
 
 
 def _version(value: Any) -> str:
-    if not (found := re.fullmatch(r"[vV]?(\d+\.\d+)(\.\d+(?:-\w+)?)?", parsing.text(value).strip())):
+    if not (
+        found := re.fullmatch(r"[vV]?(\d+\.\d+)(\.\d+(?:-\w+)?)?", parsing.text(value).strip())
+    ):
         raise ValueError(f"expected a version such as '1.20.0', got {value!r}")
     return found[1] + (found[2] or ".0")
 

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 from qavren_jvm import parsing
@@ -30,14 +29,13 @@ def option(
     return dataclasses.field(default=default, metadata={"parse": parse, "setters": setters})
 
 
-@cache
 def declared(options_class: type) -> tuple[dataclasses.Field[Any], ...]:
     return tuple(field for field in dataclasses.fields(options_class) if field.metadata)
 
 
 def parse_fields(options: object) -> None:
     """Check and normalise each field in place, for `__post_init__`. None means the default."""
-    for field in declared(type(options)):  # type: ignore[arg-type]
+    for field in declared(type(options)):
         value = getattr(options, field.name)
         if value is None:
             object.__setattr__(options, field.name, field.default)
@@ -47,7 +45,7 @@ def parse_fields(options: object) -> None:
 
 
 def changed(options: object) -> Iterator[tuple[dataclasses.Field[Any], Any]]:
-    for field in declared(type(options)):  # type: ignore[arg-type]
+    for field in declared(type(options)):
         value = getattr(options, field.name)
         if value is not field.default and value != field.default:
             yield field, value

@@ -27,9 +27,7 @@ class ElementType:
     @cached_property
     def dtype(self) -> np.dtype[Any]:
         if self.is_extension:
-            import ml_dtypes  # slow to import, and few models need it
-
-            return np.dtype(getattr(ml_dtypes, self.numpy_name))
+            import ml_dtypes  # noqa: F401 - registers the names; slow, and seldom needed
         return np.dtype(self.numpy_name)
 
     @cached_property
@@ -90,6 +88,10 @@ BY_ID = {element.id: element for element in ELEMENT_TYPES}
 BY_NAME = {element.name: element for element in ELEMENT_TYPES}
 BY_NUMPY_NAME = {element.numpy_name: element for element in ELEMENT_TYPES}
 STRING = BY_NAME["string"]
+
+
+def element_name(element_id: int) -> str:
+    return BY_ID[element_id].name if element_id in BY_ID else f"element type {element_id}"
 
 
 def element_of(array: Array) -> ElementType | None:

@@ -35,8 +35,13 @@ class OrtEnum(enum.Enum):
                 return member
         raise OptionsError(f"{value!r} is no {cls.__name__}: use {', '.join(cls.__members__)}.")
 
-    from_java = parse
-    from_onnxruntime = parse
+    @classmethod
+    def from_java(cls, constant: Any) -> Self:
+        return cls.parse(constant)
+
+    @classmethod
+    def from_onnxruntime(cls, constant: Any) -> Self:
+        return cls.parse(constant)
 
     def to_java(self) -> Any:
         """The Java constant. Starts the JVM."""

@@ -7,10 +7,12 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from qavren_jvm.dtypes import element_name
 from qavren_jvm.model import PROTOBUF_LIMIT, ModelSource
+from qavren_jvm.signature import Shape, Signature, ValueInfo
 
 if TYPE_CHECKING:
-    from onnx import GraphProto, ModelProto, NodeProto, TensorProto
+    from onnx import GraphProto, ModelProto, NodeProto, TensorProto, TypeProto
 
 _RANDOM_OPERATORS = {
     "Bernoulli",
@@ -29,7 +31,7 @@ _ENGINE_DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft", "com.microsoft.
 
 @cache
 def schema() -> Any:
-    """ONNX's protobuf classes alone: `import onnx` takes most of a second, too long inside a run."""
+    """ONNX's protobuf classes alone. `import onnx` takes most of a second: too long for a run."""
     package = importlib.util.find_spec("onnx")
     assert package is not None
     folders = package.submodule_search_locations
@@ -89,11 +91,42 @@ def can_pin(source: ModelSource | None) -> bool | None:
         return None
     domains = _ENGINE_DOMAINS | {function.domain for function in model.functions}
     return not any(
-        is_random(node)
-        or node.domain not in domains
-        or next(subgraphs(node), None) is not None
+        is_random(node) or node.domain not in domains or next(subgraphs(node), None) is not None
         for node in all_nodes(model)
     )
+
+
+def signature(model: "ModelProto") -> Signature:
+    """As the file declares it, before any override or inference."""
+    weights = {tensor.name for tensor in model.graph.initializer}
+    inputs, outputs = (
+        {value.name: ValueInfo(value.name, *_described(value.type)) for value in values}
+        for values in (model.graph.input, model.graph.output)
+    )
+    overridable = {name: inputs.pop(name) for name in list(inputs) if name in weights}
+    return Signature(inputs, outputs, overridable)
+
+
+def _described(declared: "TypeProto") -> tuple[str, Shape]:
+    match declared.WhichOneof("value"):
+        case "tensor_type":
+            shape = tuple(
+                size.dim_value
+                if size.HasField("dim_value") and size.dim_value >= 0
+                else size.dim_param or None
+                for size in declared.tensor_type.shape.dim
+            )
+            return f"tensor({element_name(declared.tensor_type.elem_type)})", shape
+        case "sequence_type":
+            return f"seq({_described(declared.sequence_type.elem_type)[0]})", ()
+        case "map_type":
+            key = element_name(declared.map_type.key_type)
+            return f"map({key},{_described(declared.map_type.value_type)[0]})", ()
+        case "optional_type":
+            inner, inner_shape = _described(declared.optional_type.elem_type)
+            return f"optional({inner})", inner_shape
+        case other:
+            return str(other).removesuffix("_type"), ()
 
 
 def input_dimension_names(model: "ModelProto") -> set[str]:
@@ -111,6 +144,18 @@ def all_tensors(model: "ModelProto") -> Iterator["TensorProto"]:
         yield from (attribute.t for attribute in node.attribute if attribute.HasField("t"))
         for graph in subgraphs(node):
             yield from graph.initializer
+
+
+def may_have_external_data(path: Path) -> bool:
+    """Answers without parsing, which would take as much memory as the model."""
+    key = b"\x0a\x08location"  # the entry that every external tensor has, as protobuf writes it
+    with path.open("rb") as file:
+        tail = b""
+        while chunk := file.read(1 << 20):
+            if key in tail + chunk:
+                return True
+            tail = chunk[-len(key) :]
+    return False
 
 
 def external_files(model: "ModelProto", folder: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +12,13 @@ _WRITABLE = 0x200
 _memory_view: Callable[[int, int, int], memoryview] = ctypes.PYFUNCTYPE(
     ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t, ctypes.c_int
 )(("PyMemoryView_FromMemory", ctypes.pythonapi))
+_first_byte: Callable[[Any], ctypes.c_char] = ctypes.c_char.from_buffer
 _NOTHING = memoryview(bytearray())
 
 
 def address_of(array: Array) -> int:
     try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # a third of the cost of .ctypes
+        return ctypes.addressof(_first_byte(array))  # a third of the cost of .ctypes
     except (TypeError, ValueError, BufferError):  # read-only, empty, or of an extension type
         return array.ctypes.data
 

@@ -69,5 +69,13 @@ class ModelSource:
         except (OSError, ModelError):
             return None
 
+    def sha256(self) -> str:
+        import hashlib
+
+        if isinstance(self.location, bytes):
+            return hashlib.sha256(self.location).hexdigest()
+        with self.location.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
     def __repr__(self) -> str:
         return str(self.location) if isinstance(self.location, Path) else f"<{self.size} bytes>"

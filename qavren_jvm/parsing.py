@@ -73,12 +73,12 @@ def by_name(parse: Callable[[Any], T]) -> Callable[[Any], FrozenMap[T]]:
 
 
 def entries(value: Any) -> FrozenMap[str]:
-    """The engine's text-to-text settings. TOML nests unquoted dotted keys; this joins them again."""
+    """The engine's text-to-text settings. Joins the dotted keys that TOML has nested."""
     return FrozenMap(_flatten("", _mapping(value)))
 
 
 def json_document(content: bytes) -> Any:
-    """JSON in any Unicode encoding. A repeated name is refused, where `json` would keep the last."""
+    """JSON in any Unicode encoding. Refuses a repeated name, of which `json` keeps the last."""
     try:
         return json.loads(content, object_pairs_hook=_without_repeats)
     except RecursionError:

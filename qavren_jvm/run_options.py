@@ -1,12 +1,13 @@
 """`RunOptions`, and the switch that stops runs."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from qavren_jvm import parsing
-from qavren_jvm.declaration import option, parse_fields
+from qavren_jvm.declaration import option, parse_fields, setter_calls
 from qavren_jvm.enums import LogLevel
 from qavren_jvm.frozen import FrozenMap
 
@@ -71,10 +72,15 @@ class RunOptions:
     )
     timeout: float | None = option(_seconds)
     """Seconds for each run. The engine stops between nodes, never inside one."""
-    switch: Switch = field(default_factory=Switch, init=False, repr=False)
+    switch: Switch = field(default_factory=Switch, repr=False)
 
     def __post_init__(self) -> None:
         parse_fields(self)
+
+    @cached_property
+    def settings(self) -> Hashable:
+        """Equal for options that a runtime would be given alike."""
+        return tuple((name, arguments) for name, _, arguments in setter_calls(self))
 
     def terminate(self) -> None:
         """Stop every run that uses these options, now and later. Any thread may call this."""

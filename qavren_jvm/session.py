@@ -33,12 +33,16 @@ class OrtSession:
     overridable_initializers: Mapping[str, ValueInfo]
     metadata: ModelMetadata
     providers: tuple[str, ...]
-    """The providers that were accepted, in order. Empty for a borrowed session: Java does not tell."""
+    """The accepted providers, in order. Empty for a borrowed session, as Java does not tell."""
     rejected_providers: Mapping[str, str]
     """The reason for each provider that was asked for and not accepted."""
 
     def __init__(
-        self, model: Model, options: SessionOptions | None = None, *, backend: BackendName = "jvm"
+        self,
+        model: Model | ModelSource,
+        options: SessionOptions | None = None,
+        *,
+        backend: BackendName = "jvm",
     ) -> None:
         options = SessionOptions() if options is None else options
         if not isinstance(options, SessionOptions):

@@ -104,7 +104,7 @@ def as_tensor(element: ElementType, value: Any) -> Array:
 
 def has_odd_bools(array: Array) -> bool:
     """NumPy reads any non-zero byte as True, but the engine's kernels assume 0 or 1."""
-    return array.dtype.kind == "b" and array.view(np.uint8).max(initial=0) > 1
+    return array.dtype.kind == "b" and bool(array.view(np.uint8).max(initial=0) > 1)
 
 
 def _as_numbers(element: ElementType, value: Any) -> Array:

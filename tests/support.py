@@ -12,6 +12,8 @@ import pytest
 ROOT = Path(__file__).parent.parent
 NEWEST = "1.29.0"
 OLDEST = "1.17.0"
+EVERY_PATH = range(24)
+"""Enough calls with one layout to go from lent inputs, through staged ones, to pinned outputs."""
 
 
 def model(graph, opset=17, ir_version=8):
@@ -21,6 +23,46 @@ def model(graph, opset=17, ir_version=8):
     imports = f'["": {opset}, "ai.onnx.ml": 3]'
     header = f"<ir_version: {ir_version}, opset_import: {imports}>"
     return parser.parse_model(header + graph).SerializeToString()
+
+
+def identity(element="float", shape="[]", **header):
+    return model(f"g({element}{shape} x) => ({element}{shape} y) {{ y = Identity(x) }}", **header)
+
+
+def doubler(shape="[batch, 4]"):
+    return model(f"g(float{shape} x) => (float{shape} y) {{ y = Add(x, x) }}")
+
+
+def endless():
+    """Loops `n` times, which for a large `n` is until it is terminated."""
+    return model("""g(int64 n) => (float y) {
+        zero = Constant<value = float {0}>()
+        y = Loop(n, "", zero) <body = b(int64 i, bool go, float a) => (bool on, float sum) {
+            on = Identity(go)
+            one = Constant<value = float {1}>()
+            sum = Add(a, one)
+        }>
+    }""")
+
+
+def edited(content, edit):
+    import onnx
+
+    proto = onnx.load_from_string(content)
+    edit(proto)
+    return proto.SerializeToString()
+
+
+def at_least(version, backend="jvm"):
+    import qavren_jvm as qj
+
+    return tuple(map(int, qj.ort_version(backend).split(".")[:2])) >= version
+
+
+def resident_mb():
+    import psutil
+
+    return psutil.Process().memory_info().rss / 1e6
 
 
 def minilm(name="onnx/model.onnx"):

@@ -49,7 +49,9 @@ def default_version(settings: Settings, *, refresh: bool = False) -> str:
     from qavren_jvm.artifacts.clients import published_versions
 
     with cache.scratch_repository(settings) as scratch:
-        releases = [name for name in published_versions(exact, settings, scratch) if "-" not in name]
+        releases = [
+            name for name in published_versions(exact, settings, scratch) if "-" not in name
+        ]
         earlier = [name for name in releases if version_key(name) <= version_key(wheel)]
         if not earlier:
             raise SetupError(f"No {settings.artifact} jar up to version {wheel} is published.")
@@ -86,7 +88,7 @@ def holds_ort(entry: Path) -> bool:
 
 
 def version_of(jar: Path) -> str | None:
-    """None for a jar into which ONNX Runtime was merged, whose manifest describes something else."""
+    """None if ONNX Runtime was merged into this jar, whose manifest is then about another."""
     try:
         with zipfile.ZipFile(jar) as archive:
             manifest = archive.read("META-INF/MANIFEST.MF").decode(errors="replace")

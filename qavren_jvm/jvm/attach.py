@@ -1,4 +1,4 @@
-"""Joins JPype to a JVM that embeds this Python. JPype has no public way, so this uses its insides."""
+"""Joins JPype to a JVM that embeds this Python, through JPype's private symbols."""
 
 import ctypes
 import sys
@@ -93,7 +93,7 @@ def _host_signals_kept(jni: Jni) -> Iterator[None]:
 
 @contextmanager
 def _no_new_shutdown_hooks(jni: Jni) -> Iterator[None]:
-    """JPype's hook would interrupt the host's own. The monitor keeps the host from adding any now."""
+    """JPype's hook would interrupt the host's own. The monitor keeps others out meanwhile."""
     monitor = jni("FindClass", _HOOKS)
     jni("MonitorEnter", monitor)
     try:

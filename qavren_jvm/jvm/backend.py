@@ -15,13 +15,14 @@ from qavren_jvm.dtypes import Array
 from qavren_jvm.errors import ClosedError, UnsupportedError, load_error
 from qavren_jvm.gate import Gate
 from qavren_jvm.jvm import describe, process
+from qavren_jvm.jvm.controls import Controls, JavaControl
 from qavren_jvm.jvm.interop import expect
-from qavren_jvm.jvm.options import JavaControl, JavaSessionOptions
+from qavren_jvm.jvm.options import JavaSessionOptions
 from qavren_jvm.jvm.ort import Ort
 from qavren_jvm.jvm.paths import path_for_java
+from qavren_jvm.jvm.pins import Target
 from qavren_jvm.jvm.plain import PlainRunner, direct_buffer
 from qavren_jvm.jvm.planner import Planner
-from qavren_jvm.jvm.plans import Target
 from qavren_jvm.jvm.runtime import default_ort, ort_of
 from qavren_jvm.jvm.strings import survives_jni
 from qavren_jvm.model import ModelSource
@@ -54,14 +55,14 @@ class JavaBackend:
                 f"ONNX Runtime Java cannot address {garbled}: JNI changes emoji in names.",
                 hint="Rename those inputs and outputs in the model.",
             )
-        self._controls: set[JavaControl] = set()
-        owned.callback(self._close_controls)
+        self._controls = Controls(ort)
+        owned.callback(self._controls.close)
         # Runs always get options of ours, as that is the only way to stop them at exit.
         ordinary, quiet = self.control(RunOptions()), self.control(QUIET)
-        target = Target(ort, session, signature.inputs)
-        self._planner = Planner(target, signature, source, ordinary, quiet)
+        target = Target(ort, session, signature, ordinary.java, quiet.java)
+        self._planner = Planner(target, source)
         self._plain = plain
-        self.run = PlainRunner(target, signature, ordinary).run if plain else self._planner.run
+        self.run = PlainRunner(target).run if plain else self._planner.run
         owned.callback(self._planner.forget)
         owned.callback(process.notice_thread)
         self.gate = Gate(owned.pop_all().close)
@@ -69,9 +70,7 @@ class JavaBackend:
 
     def control(self, options: RunOptions) -> JavaControl:
         process.notice_thread()
-        control = JavaControl(self._ort, options, self._controls.discard)
-        self._controls.add(control)
-        return control
+        return self._controls.lease(options)
 
     def pin(
         self, inputs: Mapping[str, Array], outputs: Mapping[str, Array]
@@ -84,12 +83,7 @@ class JavaBackend:
         return api.text("SessionEndProfiling", self._handle, api.allocator)
 
     def terminate_runs(self) -> None:
-        for control in list(self._controls):
-            control.terminate()
-
-    def _close_controls(self) -> None:
-        for control in list(self._controls):
-            control.close()
+        self._controls.terminate()
 
 
 def load_in_java(source: ModelSource, options: SessionOptions, *, plain: bool) -> Backend:
@@ -130,6 +124,7 @@ def _model_argument(
         return nullcontext(direct_buffer(np.frombuffer(source.location, np.uint8)))
     if in_place:
         raise UnsupportedError(f"{_BYTES_USED_IN_PLACE} needs ONNX Runtime Java 1.20 or newer.")
+    process.note_java_garbage(source.size)
     return nullcontext(jpype.JByte[:](source.location))  # as `bytes` it would be taken for a path
 
 

@@ -88,7 +88,7 @@ class CApi:
             name: ctypes.PYFUNCTYPE(c_void_p, *[c_void_p] * arity)(table[position])
             for name, (position, arity) in _FUNCTIONS.items()
         }
-        """Each returns a status for `fail`, except the `Release` functions, which return nothing."""
+        """Each returns a status for `fail`, except the `Release` functions."""
         self.allocator = self.get("GetAllocatorWithDefaultOptions")
         self.cpu_memory = self.get("CreateCpuMemoryInfo", _DEVICE_ALLOCATOR, _DEFAULT_MEMORY)
 
@@ -146,5 +146,7 @@ class Value:
         cls._releasing = False
 
     def __del__(self) -> None:
-        if self._releasing and getattr(self, "handle", 0):  # Ctrl-C may cut __init__ short
+        if (
+            self._releasing and hasattr(self, "handle") and self.handle
+        ):  # Ctrl-C may cut __init__ short
             self._release(self.handle)

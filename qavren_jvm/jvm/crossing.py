@@ -24,13 +24,16 @@ def lend(api: CApi, value_type: ValueType, value: Any) -> Value:
     if value_type.key:
         keys = np.array(list(value), value_type.key.dtype)
         values = np.array(list(value.values()), value_type.element.dtype)
-        parts = [lend_tensor(api, value_type.key, keys), lend_tensor(api, value_type.element, values)]
+        parts = [
+            lend_tensor(api, value_type.key, keys),
+            lend_tensor(api, value_type.element, values),
+        ]
     elif value_type.item and value:
         parts = [lend(api, value_type.item, item) for item in value]
     else:
         raise UnsupportedError(
-            "An empty sequence cannot be fed through ONNX Runtime's Java or C API.",
-            hint="Start the sequence inside the model with SequenceEmpty, or use backend='native'.",
+            "ONNX Runtime's Java and C APIs cannot build an empty sequence of maps.",
+            hint="Use backend='native'.",
         )
     handles = struct.pack(f"{len(parts)}P", *(part.handle for part in parts))
     kind = ONNX_MAP if value_type.key else ONNX_SEQUENCE
@@ -41,21 +44,20 @@ def lend_tensor(api: CApi, element: ElementType, array: Array) -> Value:
     if element is STRING:
         return copy_tensor(api, element, array)
     memory = element.pack(array)
-    handle = api.get(
-        "CreateTensorWithDataAsOrtValue",
-        api.cpu_memory,
-        address_of(memory),
-        memory.nbytes,
-        _sizes(array),
-        array.ndim,
-        element.id,
-    )
-    return Value(api, handle, memory)
+    return tensor_at(api, element, address_of(memory), array.shape, memory)
+
+
+def tensor_at(
+    api: CApi, element: ElementType, address: int, shape: tuple[int, ...], owner: object = None
+) -> Value:
+    arguments = (address, element.stored_size(shape), _sizes(shape), len(shape), element.id)
+    return Value(api, api.get("CreateTensorWithDataAsOrtValue", api.cpu_memory, *arguments), owner)
 
 
 def copy_tensor(api: CApi, element: ElementType, array: Array) -> Value:
     """A tensor in memory of the engine's own."""
-    handle = api.get("CreateTensorAsOrtValue", api.allocator, _sizes(array), array.ndim, element.id)
+    sizes = _sizes(array.shape)
+    handle = api.get("CreateTensorAsOrtValue", api.allocator, sizes, array.ndim, element.id)
     tensor = Value(api, handle)
     if element is STRING:
         strings.fill(api, handle, array.ravel().tolist())
@@ -63,6 +65,14 @@ def copy_tensor(api: CApi, element: ElementType, array: Array) -> Value:
         content = bytes_of(element.pack(array))
         alias(api.get("GetTensorMutableData", handle), content.size)[:] = content.data
     return tensor
+
+
+def take(api: CApi, value_type: ValueType, value: Value) -> Any:
+    return read(api, value_type, value.handle, value)
+
+
+def copy_out(api: CApi, value_type: ValueType, value: Value) -> Any:
+    return read(api, value_type, value.handle)
 
 
 def read(api: CApi, value_type: ValueType, handle: int, owner: Value | None = None) -> Any:
@@ -78,7 +88,7 @@ def read(api: CApi, value_type: ValueType, handle: int, owner: Value | None = No
     return [_read_part(api, value_type.item, handle, index) for index in range(count)]
 
 
-def read_zipmap(api: CApi, value_type: ValueType, owner: Value) -> list[dict[Any, float]]:
+def take_zipmap(api: CApi, value_type: ValueType, owner: Value) -> list[dict[Any, float]]:
     """A sequence of maps that all have the same keys, which is all that ZipMap can make."""
     assert value_type.item
     count = api.get("GetValueCount", owner.handle)
@@ -105,8 +115,7 @@ def read_zipmap(api: CApi, value_type: ValueType, owner: Value) -> list[dict[Any
 
 
 def _read_part(api: CApi, value_type: ValueType, container: int, index: int) -> Any:
-    part = Value(api, api.get("GetValue", container, index, api.allocator))
-    return read(api, value_type, part.handle, part)
+    return take(api, value_type, Value(api, api.get("GetValue", container, index, api.allocator)))
 
 
 def _read_tensor(api: CApi, element: ElementType, handle: int, owner: Value | None) -> Array:
@@ -121,5 +130,5 @@ def _read_tensor(api: CApi, element: ElementType, handle: int, owner: Value | No
     return np.ndarray(shape, element.dtype, np.asarray(Loan(address, size, owner)))
 
 
-def _sizes(array: Array) -> bytes:
-    return struct.pack(f"{array.ndim}q", *array.shape)
+def _sizes(shape: tuple[int, ...]) -> bytes:
+    return struct.pack(f"{len(shape)}q", *shape)

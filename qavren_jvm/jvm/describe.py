@@ -1,8 +1,8 @@
-"""A session's signature and metadata. Java's own answers garble emoji and fail on optional types."""
+"""A session's signature and metadata. Java's own garble emoji and fail on optional types."""
 
 import ctypes
 
-from qavren_jvm.dtypes import BY_ID
+from qavren_jvm.dtypes import element_name
 from qavren_jvm.frozen import FrozenMap
 from qavren_jvm.jvm import capi
 from qavren_jvm.jvm.capi import CApi
@@ -47,7 +47,7 @@ def take_type(api: CApi, type_info: int) -> tuple[str, Shape]:
         kind = api.get("GetOnnxTypeFromTypeInfo", type_info)
         if kind in _TENSORS:
             tensor = api.get("CastTypeInfoToTensorInfo", type_info)
-            element = _element_name(api.get("GetTensorElementType", tensor))
+            element = element_name(api.get("GetTensorElementType", tensor))
             return f"{_TENSORS[kind]}({element})", _shape(api, tensor)
         if kind not in _CONTAINERS:
             return "opaque", ()
@@ -55,7 +55,7 @@ def take_type(api: CApi, type_info: int) -> tuple[str, Shape]:
         container = api.get(cast, type_info)
         item, shape = take_type(api, api.get(get_item, container))
         if kind == capi.ONNX_MAP:
-            item = f"{_element_name(api.get('GetMapKeyType', container))},{item}"
+            item = f"{element_name(api.get('GetMapKeyType', container))},{item}"
         return f"{name}({item})", shape if kind == capi.ONNX_OPTIONAL else ()
     finally:
         api.raw["ReleaseTypeInfo"](type_info)
@@ -68,10 +68,6 @@ def _infos(api: CApi, session: int, role: str) -> dict[str, ValueInfo]:
         type_info = api.get(f"SessionGet{role}TypeInfo", session, index)
         infos[name] = ValueInfo(name, *take_type(api, type_info))
     return infos
-
-
-def _element_name(element_id: int) -> str:
-    return BY_ID[element_id].name if element_id in BY_ID else f"element type {element_id}"
 
 
 def _shape(api: CApi, tensor: int) -> Shape:

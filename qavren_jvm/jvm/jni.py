@@ -79,7 +79,9 @@ class Jni:
     def call_static(self, class_name: str, name: str, signature: str, *arguments: int) -> int:
         owner = self("FindClass", class_name)
         method = self("GetStaticMethodID", owner, name, signature)
-        function = "CallStaticVoidMethodA" if signature.endswith(")V") else "CallStaticObjectMethodA"
+        function = (
+            "CallStaticVoidMethodA" if signature.endswith(")V") else "CallStaticObjectMethodA"
+        )
         return self(function, owner, method, _values(arguments))
 
     def static_field(self, class_name: str, name: str, signature: str) -> int:

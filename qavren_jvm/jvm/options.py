@@ -2,8 +2,6 @@
 
 import ctypes
 import os
-import threading
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +18,8 @@ from qavren_jvm.jvm.ort import Ort
 from qavren_jvm.jvm.strings import survives_jni
 from qavren_jvm.options import SessionOptions
 from qavren_jvm.providers import Negotiation, Provider, short_name
-from qavren_jvm.run_options import RunOptions
 
-_SESSION_OPTIONS, _RUN_OPTIONS = "OrtSession$SessionOptions", "OrtSession$RunOptions"
+_SESSION_OPTIONS = "OrtSession$SessionOptions"
 _CONFIGURED_PROVIDERS = {
     "cuda": ("addCUDA", "providers.OrtCUDAProviderOptions"),
     "tensorrt": ("addTensorrt", "providers.OrtTensorRTProviderOptions"),
@@ -46,7 +43,7 @@ class JavaSessionOptions:
         self.java = ort[_SESSION_OPTIONS]()
         self.providers = Negotiation(options.providers)
         try:
-            _apply(ort, options, self.java, _SESSION_OPTIONS, self._tensors)
+            apply(ort, options, self.java, _SESSION_OPTIONS, self._tensors)
             if options.providers:
                 self.providers.offer(ort.available_providers(), self._try_provider)
         except BaseException:
@@ -93,33 +90,8 @@ class JavaSessionOptions:
             )
 
 
-class JavaControl:
-    """Java's `RunOptions`. Terminating it after it was closed would crash, so that does nothing."""
-
-    def __init__(self, ort: Ort, options: RunOptions, on_close: Callable[[Any], None]) -> None:
-        self.java = ort[_RUN_OPTIONS]()
-        self._on_close: Callable[[Any], None] | None = on_close
-        self._lock = threading.RLock()
-        try:
-            _apply(ort, options, self.java, _RUN_OPTIONS, [])
-        except BaseException:
-            self.close()
-            raise
-
-    def terminate(self) -> None:
-        with self._lock:
-            if self._on_close:
-                self.java.setTerminate(True)
-
-    def close(self) -> None:
-        with self._lock:
-            on_close, self._on_close = self._on_close, None
-            if on_close:
-                on_close(self)
-                self.java.close()
-
-
-def _apply(ort: Ort, options: object, target: Any, class_name: str, tensors: list[Value]) -> None:
+def apply(ort: Ort, options: object, target: Any, class_name: str, tensors: list[Value]) -> None:
+    """Tensors that `target` comes to point at are added to `tensors`."""
     for name, setters, given in setter_calls(options):
         if not hasattr(target, setters.java):
             raise UnsupportedError(

@@ -60,7 +60,7 @@ class Ort:
         return self._handle_readers[class_name]
 
     def shell(self, handle: int, info: Any = None) -> Any:
-        """An `OnnxTensor` around any C value. Without `info`, it serves only as an argument of `run`."""
+        """An `OnnxTensor` around any C value. Without `info`, it is fit only to be passed on."""
         construct, allocator, unknown = self._tensor_constructor
         return construct(jpype.JLong(handle), allocator, unknown if info is None else info)
 

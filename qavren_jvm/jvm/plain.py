@@ -12,11 +12,11 @@ from qavren_jvm.backend import Feed
 from qavren_jvm.dtypes import STRING, Array, ElementType
 from qavren_jvm.errors import UnsupportedError, run_error
 from qavren_jvm.jvm import process
-from qavren_jvm.jvm.options import JavaControl
-from qavren_jvm.jvm.plans import Target
+from qavren_jvm.jvm.controls import JavaControl
+from qavren_jvm.jvm.pins import Target
 from qavren_jvm.limits import JAVA_BUFFER_BYTES, plain_input_obstacle, plain_output_obstacle
 from qavren_jvm.memory import address_of, alias
-from qavren_jvm.signature import Signature, ValueInfo, ValueType
+from qavren_jvm.signature import ValueInfo, ValueType
 from qavren_jvm.values import conform_feed
 
 _HINT = "The 'jvm' backend carries it, but a Java service cannot."
@@ -31,9 +31,9 @@ _VIEWS = {
 
 
 class PlainRunner:
-    def __init__(self, target: Target, signature: Signature, ordinary: JavaControl) -> None:
+    def __init__(self, target: Target) -> None:
         self._ort, self._session = target.ort, target.session
-        self._signature, self._ordinary = signature, ordinary
+        self._signature, self._ordinary = target.signature, target.ordinary
 
     def run(
         self, feed: Feed, outputs: tuple[str, ...] | None, control: JavaControl | None
@@ -51,7 +51,7 @@ class PlainRunner:
                 for name, array in values.items():
                     tensor = self._tensor(self._signature.inputs[name], array)
                     tensors.put(name, stack.enter_context(tensor))
-                run_options = (control or self._ordinary).java
+                run_options = self._ordinary if control is None else control.java
                 result = stack.enter_context(self._session.run(tensors, names, run_options))
                 return {
                     info.name: _read(info, info.value_type, result.get(index))
@@ -103,7 +103,10 @@ def _read(info: ValueInfo, value_type: ValueType, value: Any) -> Any:
             flat = [item for row in flat for item in row]
         return np.array(list(map(str, flat)), object).reshape(shape)
     _refuse_if_large(info, element.stored_size(shape))
-    return element.copy_from(memoryview(value.getByteBuffer().array()), shape)
+    array = np.empty(shape, element.dtype)
+    direct_buffer(array).put(value.getByteBuffer())
+    process.note_java_garbage(array.nbytes)
+    return array
 
 
 def _python_type(element: ElementType) -> Any:

@@ -7,23 +7,23 @@ from operator import attrgetter
 from typing import Any
 
 import jpype
-import numpy as np
 
 from qavren_jvm import graph
 from qavren_jvm.backend import Feed
 from qavren_jvm.dtypes import Array
 from qavren_jvm.errors import UnsupportedError
 from qavren_jvm.jvm import process
-from qavren_jvm.jvm.crossing import VIEW_FROM_BYTES
-from qavren_jvm.jvm.options import JavaControl
-from qavren_jvm.jvm.plans import Plan, Target, ValueMap, pinned_call
+from qavren_jvm.jvm.arguments import ValueMap
+from qavren_jvm.jvm.controls import JavaControl
+from qavren_jvm.jvm.pins import PinnedCall, Target
+from qavren_jvm.jvm.plans import Plan
 from qavren_jvm.model import SMALL_MODEL_BYTES, ModelSource
-from qavren_jvm.signature import Signature, ValueInfo
+from qavren_jvm.signature import ValueInfo
 from qavren_jvm.values import conform, conform_feed
 
 PIN_AFTER_CALLS = 16
 MAX_PLANS = 256
-MAX_PLAN_BYTES = 8 << 20
+MAX_PLAN_BYTES = 16 << 20
 
 _layout = attrgetter("__class__", "shape", "dtype")
 _this_thread = process.this_thread
@@ -35,17 +35,10 @@ class Planner:
     Idle plans wait in pools, not in thread-local storage, which Java's callbacks would lose.
     """
 
-    def __init__(
-        self,
-        target: Target,
-        signature: Signature,
-        source: ModelSource | None,
-        ordinary: JavaControl,
-        quiet: JavaControl,
-    ) -> None:
-        self._target, self._signature = target, signature
+    def __init__(self, target: Target, source: ModelSource | None) -> None:
+        self._target, self._signature = target, target.signature
+        # Pinning saves microseconds, which is not worth reading a large model for.
         self._source = source if source and source.size <= SMALL_MODEL_BYTES else None
-        self._ordinary, self._quiet = ordinary.java, quiet.java
         self._by_layout: dict[Hashable, list[Plan]] = {}
         self._by_names: dict[Hashable, list[Plan]] = {}
         self._seen: set[Hashable] = set()
@@ -58,30 +51,22 @@ class Planner:
         try:
             idle = self._by_layout[(outputs, *feed, *map(_layout, feed.values()))]
             plan = idle.pop()
+            checked = False
         except (KeyError, IndexError, AttributeError, TypeError):
-            feed = conform_feed(self._signature, feed)
+            feed, checked = conform_feed(self._signature, feed), True
             idle, plan = self._find_plan(feed, outputs)
-            to_lend = feed
-        else:
-            to_lend = None
         try:
-            for name, stage in plan.stages:
-                stage[...] = feed[name]
-            for flags in plan.bools:
-                np.minimum(flags, 1, out=flags)
+            plan.fill_stages(feed)
             if plan.lent:
-                to_lend = to_lend or {info.name: conform(info, feed[info.name]) for info in plan.lent}
-                _held = plan.lend(to_lend)
-            if plan.pinned is None or control is not None:
+                _held = self._lend(plan, feed, checked)
+            if plan.run_pinned is None or control is not None:
                 return self._run_unpinned(plan, control)
             try:
-                plan.pinned()
+                return plan.run_pinned() or self._run_unpinned(plan, None)
             except jpype.JException:
-                return self._retry_unpinned(plan)
-            results = {}
-            for name, pin in plan.pins:  # before Python 3.12, a comprehension costs a call
-                results[name] = pin.copy()
-            return results
+                results = self._run_unpinned(plan, None)
+                plan.run_pinned = None  # the inputs were fine, so shapes depend on their values
+                return results
         finally:
             idle.append(plan)
 
@@ -89,17 +74,15 @@ class Planner:
         self, inputs: Mapping[str, Array], outputs: Mapping[str, Array]
     ) -> Callable[[], bool] | None:
         self._select(inputs, tuple(outputs))
-        given, filled = ValueMap(self._target.ort), ValueMap(self._target.ort)
+        given = ValueMap(self._target.ort)
         for name, array in inputs.items():
             given.hold(self._signature.inputs[name], array)
-        for name, array in outputs.items():
-            filled.hold(self._signature.outputs[name], array)
-        call = pinned_call(self._target, given, filled, self._quiet)
+        call = PinnedCall(self._target, given, outputs)
 
-        def run_pinned(_keep_alive: object = (given, filled)) -> bool:
+        def run_pinned() -> bool:
             _this_thread.seen  # noqa: B018
             try:
-                call()
+                call.run()
             except jpype.JException:
                 return False
             return True
@@ -116,24 +99,29 @@ class Planner:
         layout = None
         with suppress(AttributeError):  # sequences and maps have none
             layout = (outputs, *feed, *map(_layout, feed.values()))
-        stage = layout in self._seen
-        if stage:
-            idle = self._by_layout.get(layout)
-        else:
-            idle = self._by_names.get(key := (outputs, *feed))
+        repeats = layout in self._seen
+        key = layout if repeats else (outputs, *feed)
+        if layout and not repeats:
             if len(self._seen) >= 4 * MAX_PLANS:
                 self._seen.clear()
-            if layout:
-                self._seen.add(layout)
-        if idle:
+            self._seen.add(layout)
+        if idle := self._pools(repeats).get(key):
             with suppress(IndexError):  # another thread was quicker
                 return idle, idle.pop()
-        plan = Plan(self._target, self._select(feed, outputs), feed, stage=stage)
-        if not stage:
-            plan.calls = PIN_AFTER_CALLS  # past the point of pinning, as its shapes change
-        self._account(1, plan.stages)
-        pools, key = (self._by_layout, layout) if stage else (self._by_names, key)
-        return pools.setdefault(key, []), plan
+        plan = Plan(self._target, self._select(feed, outputs), feed, fixed_layout=repeats)
+        self._account(1, plan.staged_bytes)
+        return self._pools(repeats).setdefault(key, []), plan
+
+    def _pools(self, fixed_layout: bool) -> dict[Hashable, list[Plan]]:
+        return self._by_layout if fixed_layout else self._by_names
+
+    @staticmethod
+    def _lend(plan: Plan, feed: Feed, checked: bool) -> list[object]:
+        """A matching layout says nothing of strides or of what an object array holds."""
+        return [
+            plan.inputs.lend(info, feed[info.name] if checked else conform(info, feed[info.name]))
+            for info in plan.lent
+        ]
 
     def _select(self, feed: Feed, outputs: tuple[str, ...] | None) -> list[ValueInfo]:
         selected = self._signature.select(outputs)
@@ -149,32 +137,19 @@ class Planner:
             )
         return selected
 
-    def _account(self, plans: int, arrays: list[tuple[str, Array]]) -> None:
-        size = sum(array.nbytes for _, array in arrays)
+    def _account(self, plans: int, size: int) -> None:
         if self._plan_count + plans > MAX_PLANS or self._plan_bytes + size > MAX_PLAN_BYTES:
             self.forget()
         self._plan_count += plans
         self._plan_bytes += size
 
     def _run_unpinned(self, plan: Plan, control: JavaControl | None) -> dict[str, Any]:
-        results = plan.run_unpinned(self._ordinary if control is None else control.java)
-        plan.calls += 1
-        if plan.calls == PIN_AFTER_CALLS and self._worth_pinning(plan, results) and self._can_pin:
-            plan.pin(results, self._quiet)
-            self._account(0, plan.pins)
+        results = plan.run_unpinned(self._target.ordinary if control is None else control.java)
+        plan.unpinned_calls += 1
+        due = plan.unpinned_calls == PIN_AFTER_CALLS
+        if due and plan.has_pinnable_outputs(results) and self._can_pin:
+            self._account(0, plan.pin(results))
         return results
-
-    def _retry_unpinned(self, plan: Plan) -> dict[str, Any]:
-        results = plan.run_unpinned(self._ordinary)
-        plan.pinned = None  # no fault of the inputs, then: the shapes depend on their values
-        return results
-
-    def _worth_pinning(self, plan: Plan, results: Mapping[str, Any]) -> bool:
-        inputs = self._signature.inputs
-        return (
-            all(info.value_type.is_flat and info.name not in inputs for info in plan.outputs)
-            and sum(array.nbytes for array in results.values()) < VIEW_FROM_BYTES
-        )
 
     @cached_property
     def _can_pin(self) -> bool:

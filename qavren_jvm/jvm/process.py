@@ -25,6 +25,16 @@ class Tenant(Protocol):
 tenants: "weakref.WeakSet[Tenant]" = weakref.WeakSet()
 setup = Gate(lambda: None)
 """For work outside any session, such as loading one, which the exit has to wait for too."""
+runs_only_ort = False
+"""Whether we started the JVM, and no application shares it."""
+
+_LARGE_JAVA_ARRAY_BYTES = 4 << 20
+
+
+def note_java_garbage(size: int) -> None:
+    """Given large arrays, recent JVMs grow to a quarter of the machine before they collect."""
+    if runs_only_ort and size >= _LARGE_JAVA_ARRAY_BYTES:
+        jpype.JClass("java.lang.System").gc()
 
 
 class _Attachment:

@@ -17,7 +17,6 @@ from qavren_jvm.jvm.ort import Ort
 _lock = threading.RLock()
 _orts: dict[Any, Ort] = {}  # by class loader
 _default: Ort | None = None
-_runs_only_ort = False
 
 
 def start(*, add_ort: bool = True) -> None:
@@ -26,7 +25,6 @@ def start(*, add_ort: bool = True) -> None:
     ORT's jar joins the configured class path if that has none. An application that loads ORT in a
     class loader of its own passes `add_ort=False`.
     """
-    global _runs_only_ort
     with _lock:
         if jpype.isJVMStarted():
             return
@@ -38,7 +36,7 @@ def start(*, add_ort: bool = True) -> None:
                 raise SetupError(f"The class path entry {entry} does not exist.")
         needs_jar = add_ort and not any(map(ort_jar.holds_ort, settings.classpath))
         launch(settings, ort_jar.resolve(settings) if needs_jar else None)
-        _runs_only_ort = needs_jar and not settings.classpath
+        process.runs_only_ort = needs_jar and not settings.classpath
 
 
 def refuse_foreign_jvm() -> None:
@@ -96,7 +94,7 @@ def _join(settings: config.Settings) -> Ort:
     config.require_running("ort_version", settings.ort_version or ort.version, ort.version)
     names = ("artifact", "classpath", "jvm_args", *config.ENVIRONMENT_SETTINGS)
     config.fix(settings, *names, ort_version=ort.version, jar=settings.jar or jar, java_home=home)
-    if _runs_only_ort:
+    if process.runs_only_ort:
         ort.remove_unused_temporary_folder()
     return ort
 
@@ -120,7 +118,7 @@ def _create_environment(ort: Ort, settings: config.Settings) -> None:
             pools.close()
     elif settings.log_level is not LogLevel.WARNING:
         environments.getEnvironment(level)
-    if _runs_only_ort and not settings.telemetry:
+    if process.runs_only_ort and not settings.telemetry:
         ort.environment.setTelemetry(False)
 
 
@@ -128,4 +126,5 @@ def _location(ort: Ort) -> Path | None:
     from urllib.parse import unquote
 
     source = ort["OrtSession"].class_.getProtectionDomain().getCodeSource()
-    return Path(unquote(str(source.getLocation().getPath()))) if source else None
+    url = source and source.getLocation()
+    return Path(unquote(str(url.getPath()))) if url else None

@@ -1,5 +1,6 @@
 """String tensors in true UTF-8. JNI's own encoding changes emoji and NUL."""
 
+import array
 import ctypes
 import math
 import re
@@ -44,21 +45,22 @@ def read(api: CApi, tensor: int, shape: tuple[int, ...]) -> Array:
     if not count:
         return np.empty(shape, object)
     size = api.get("GetStringTensorDataLength", tensor)
-    content, starts = np.empty(size, np.uint8), np.empty(count, np.intp)
-    api.call("GetStringTensorContent", tensor, address_of(content), size, address_of(starts), count)
+    starts = array.array("q", bytes(8 * count))
+    content = array.array("B", bytes(size + 1))  # never empty, which would have no address
+    buffers = (content.buffer_info()[0], size, starts.buffer_info()[0], count)
+    api.call("GetStringTensorContent", tensor, *buffers)
     try:
-        strings = _split(content, starts)
+        strings = _split(content.tobytes()[:size], starts)
     except UnicodeDecodeError as problem:
         raise RunError(f"The model gave a string that is not UTF-8: {problem}") from None
     return np.fromiter(strings, object, count).reshape(shape)
 
 
-def _split(content: Array, starts: Array) -> list[str]:
-    if len(starts) >= _FEW and content.all():  # with no NUL in the text, NUL can separate it
-        is_text = np.ones(len(content) + len(starts) - 1, bool)
-        is_text[starts[1:] + np.arange(len(starts) - 1)] = False
-        separated = np.zeros(len(is_text), np.uint8)
-        separated[is_text] = content
-        return str(separated.data, "utf-8").split("\0")
-    encoded = content.tobytes()
-    return [encoded[start:end].decode() for start, end in pairwise([*starts.tolist(), None])]
+def _split(content: bytes, starts: "array.array[int]") -> list[str]:
+    if len(starts) < _FEW or b"\0" in content:
+        return [content[start:end].decode() for start, end in pairwise([*starts, None])]
+    is_text = np.ones(len(content) + len(starts) - 1, bool)
+    is_text[np.asarray(starts)[1:] + np.arange(len(starts) - 1)] = False
+    separated = np.zeros(len(is_text), np.uint8)
+    separated[is_text] = np.frombuffer(content, np.uint8)
+    return str(separated.data, "utf-8").split("\0")

@@ -10,7 +10,7 @@ import numpy as np
 from qavren_jvm import config
 from qavren_jvm.backend import Feed
 from qavren_jvm.dtypes import Array
-from qavren_jvm.errors import load_error, run_error
+from qavren_jvm.errors import RunError, load_error, run_error
 from qavren_jvm.frozen import FrozenMap
 from qavren_jvm.gate import Gate
 from qavren_jvm.model import ModelSource
@@ -48,7 +48,6 @@ class NativeBackend:
         )
         self._extension_inputs = _of_extension_type(self.signature.inputs)
         self._extension_outputs = _of_extension_type(self.signature.outputs)
-        self._passed_through = self.signature.outputs.keys() & self.signature.inputs.keys()
         self.gate = Gate(self._release)
 
     def _load(self, source: ModelSource, options: SessionOptions) -> Any:
@@ -66,7 +65,7 @@ class NativeBackend:
         model = str(source.location) if isinstance(source.location, Path) else source.location
         try:
             return ort.InferenceSession(
-                model, native_options, providers=providers or [CPU], enable_fallback=0
+                model, native_options, providers=providers or [(CPU, {})], enable_fallback=0
             )
         except Exception as problem:  # onnxruntime's errors share no narrower base
             raise load_error(*_status(problem)) from None
@@ -88,9 +87,11 @@ class NativeBackend:
             raise run_error(*_status(problem)) from None
         if as_ort_values:
             return {name: from_ort_value(types[name], value) for name, value in results.items()}
-        for name in self._passed_through & results.keys():
-            if isinstance(results[name], np.ndarray):
-                results[name] = results[name].copy()  # it may be the caller's own memory
+        for name, value in results.items():
+            if value is None and not self.signature.outputs[name].optional:
+                raise RunError(f"The engine left the output {name!r} unwritten.")
+            if name in values and isinstance(value, np.ndarray):
+                results[name] = value.copy()  # it may be the caller's own memory
         return results
 
     def control(self, options: RunOptions) -> NativeControl:
@@ -124,7 +125,9 @@ class NativeBackend:
 
 
 def _infos(arguments: list[Any]) -> dict[str, ValueInfo]:
-    return {each.name: ValueInfo(each.name, each.type.lower(), tuple(each.shape)) for each in arguments}
+    return {
+        each.name: ValueInfo(each.name, each.type.lower(), tuple(each.shape)) for each in arguments
+    }
 
 
 def _of_extension_type(infos: Mapping[str, ValueInfo]) -> set[str]:

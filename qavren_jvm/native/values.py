@@ -34,7 +34,7 @@ def to_ort_value(value_type: ValueType, array: Array) -> Any:
 def from_ort_value(value_type: ValueType, value: Any) -> Any:
     if not value.is_tensor():
         raise UnsupportedError(
-            "onnxruntime cannot return sequences or maps beside bfloat16, float8 or sub-byte values.",
+            "onnxruntime cannot return containers beside bfloat16, float8 or sub-byte values.",
             hint="Ask for those outputs in a run of their own, or use the 'jvm' backend.",
         )
     element = value_type.element

@@ -1,0 +1,26 @@
+"""Neither Java nor C can build an empty sequence, but a model can."""
+
+from functools import cache
+
+import jpype
+
+from qavren_jvm import graph
+from qavren_jvm.dtypes import ElementType
+from qavren_jvm.jvm.capi import Value
+from qavren_jvm.jvm.ort import Ort
+
+
+@cache
+def empty_sequence(ort: Ort, element: ElementType) -> Value:
+    onnx = graph.schema()
+    model = onnx.ModelProto(ir_version=8, opset_import=[{"version": 13}])
+    node = model.graph.node.add(op_type="SequenceEmpty", output=["empty"])
+    node.attribute.add(name="dtype", type=onnx.AttributeProto.INT, i=element.id)
+    output = model.graph.output.add(name="empty")
+    output.type.sequence_type.elem_type.tensor_type.elem_type = element.id
+    with ort["OrtSession$SessionOptions"]() as options:
+        options.setIntraOpNumThreads(1)
+        content = jpype.JByte[:](model.SerializeToString())
+        with ort.environment.createSession(content, options) as session:
+            result = session.run(jpype.JClass("java.util.HashMap")())
+    return Value(ort.api, ort.handle_reader("OnnxSequence")(result.get(0)))

@@ -1,0 +1,164 @@
+"""A result never depends on an earlier call, or on which path served it."""
+
+import gc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import qavren_jvm as qj
+from qavren_jvm.jvm.planner import PIN_AFTER_CALLS
+
+from support import EVERY_PATH, doubler, model
+
+TWICE_FROM_IF = model("""g(float[k] x, bool c) => (float[k] a, float[k] b) {
+    a, b = If(c) <
+        then_branch = t() => (float[k] n, float[k] n) { n = Neg(x) },
+        else_branch = e() => (float[k] p, float[k] q) { p = Abs(x) q = Abs(x) }
+    >
+}""")
+SEEDED = model("""g(float[8] x) => (float[1, ?] y) {
+    found = NonZero(x)
+    y = RandomUniformLike<seed = 1.0, dtype = 1>(found)
+}""")
+NONZERO = model("g(float[4] x) => (int64[1, ?] y) { y = NonZero(x) }")
+PASS_THROUGH = model("g(float[n] x) => (float[n] x, float[n] y) { y = Neg(x) }")
+
+
+def test_the_tests_reach_the_pinned_path():
+    assert len(EVERY_PATH) > PIN_AFTER_CALLS + 4
+
+
+@pytest.mark.parametrize("rows", [1, 3000, 40_000, 200_000])
+@pytest.mark.parametrize("keep_every", [1, 5])
+def test_results_survive_later_runs_and_close(backend, rows, keep_every):
+    session, kept = qj.OrtSession(doubler(), backend=backend), {}
+    for call in range(40):
+        y = session(np.full((rows, 4), call, np.float32))
+        if call % keep_every == 0:
+            kept[call] = y[::2].T[1:]  # only a view of a view
+    session.close()
+    del session, y
+    gc.collect()
+    assert all((view == 2 * call).all() for call, view in kept.items())
+
+
+def test_an_array_changed_in_place_is_read_again(backend):
+    session, x = qj.OrtSession(doubler(), backend=backend), np.zeros((40_000, 4), np.float32)
+    for call in EVERY_PATH:
+        x += 1
+        assert (session(x) == 2 * (call + 1)).all()
+
+
+@pytest.mark.parametrize("size", [2, 100_000])
+def test_an_output_that_is_an_input(backend, size):
+    session = qj.OrtSession(PASS_THROUGH, backend=backend)
+    for call in EVERY_PATH:
+        x = np.full(size, call, np.float32)
+        results = session.run({"x": x})
+        x[:] = -1
+        assert (results["x"] == call).all()
+
+
+def test_a_branch_that_lists_a_value_twice_never_gives_stale_values(backend):
+    session, x = qj.OrtSession(TWICE_FROM_IF, backend=backend), np.ones(2, np.float32)
+    for _ in EVERY_PATH:
+        assert session.run({"x": x, "c": np.array(False)})["a"].tolist() == [1, 1]
+    with pytest.raises(qj.RunError):  # the engine writes only one of the two
+        session.run({"x": x, "c": np.array(True)})
+
+
+def test_shapes_that_depend_on_values(backend, capfd):
+    session = qj.OrtSession(NONZERO, backend=backend)
+    for x in [[1, 0, 0, 0]] * len(EVERY_PATH) + [[1, 0, 1, 0], [0, 0, 0, 1]]:
+        assert session(np.array(x, np.float32)).tolist() == [np.flatnonzero(x).tolist()]
+    assert not capfd.readouterr().err
+
+
+def test_seeded_random_operators_run_once_per_call():
+    sessions = [qj.OrtSession(SEEDED, backend=name) for name in ("jvm", "jvm-plain")]
+    for ones in [2] * len(EVERY_PATH) + [3, 4]:
+        x = (np.arange(8) < ones).astype(np.float32)
+        assert_array_equal(*(session(x) for session in sessions))
+
+
+def test_a_failure_on_the_pinned_path_is_reported_and_passes(backend):
+    graph = "g(float[3] x, int64[1] i) => (float[1] y) { y = Gather(x, i) }"
+    session, x = qj.OrtSession(model(graph), backend=backend), np.arange(3, dtype=np.float32)
+    for _ in EVERY_PATH:
+        session.run({"x": x, "i": np.array([1])})
+    with pytest.raises(qj.RunError, match="out of data bounds"):
+        session.run({"x": x, "i": np.array([9])})
+    assert session.run({"x": x, "i": np.array([2])})["y"] == [2]
+
+
+def test_a_model_file_replaced_after_loading_does_not_decide_pinning(tmp_path):
+    (path := tmp_path / "m.onnx").write_bytes(TWICE_FROM_IF)
+    session = qj.OrtSession(path)
+    path.write_bytes(doubler())
+    feed = {"x": np.ones(2, np.float32), "c": np.array(False)}
+    for _ in EVERY_PATH:
+        session.run(feed)
+    with pytest.raises(qj.RunError):
+        session.run(feed | {"c": np.array(True)})
+
+
+def opened(content, how):
+    if how != "borrowed":
+        return qj.OrtSession(content, backend=how)
+    owner = qj.OrtSession(content)
+    session = qj.OrtSession.from_java(owner.java)
+    session.owner = owner
+    return session
+
+
+@pytest.mark.parametrize("how", ["jvm", "jvm-plain", "native", "borrowed"])
+class TestBind:
+    def test_fills_the_callers_array(self, how):
+        x, y = np.zeros((2, 4), np.float32), np.zeros((2, 4), np.float32)
+        step = opened(doubler(), how).bind({"x": x}, {"y": y})
+        gc.collect()
+        for call in range(3):
+            x[:] = call
+            step()
+            assert (y == 2 * call).all()
+
+    def test_an_output_that_is_an_input(self, how):
+        x, same, y = np.zeros((3, 2), np.float32)
+        step = opened(PASS_THROUGH, how).bind({"x": x}, {"x": same, "y": y})
+        for call in range(1, 4):
+            x[:] = call
+            step()
+            assert (same[0], y[0]) == (call, -call)
+
+    def test_an_output_that_the_engine_leaves_unwritten(self, how):
+        (x, a, b), c = np.ones((3, 2), np.float32), np.array(False)
+        step = opened(TWICE_FROM_IF, how).bind({"x": x, "c": c}, {"a": a, "b": b})
+        x[:] = -3
+        step()
+        assert (a[0], b[0]) == (3, 3)
+        c[...] = True
+        with pytest.raises(qj.RunError):
+            step()
+
+    def test_a_wrong_output_shape_is_named(self, how):
+        x = np.array([1, 0, 1, 0], np.float32)
+        step = opened(NONZERO, how).bind({"x": x}, {"y": (y := np.zeros((1, 3), np.int64))})
+        with pytest.raises(qj.InputError, match=r"shape \(1, 2\)"):
+            step()
+        x[1] = 1
+        step()
+        assert y.tolist() == [[0, 1, 2]]
+
+    def test_unsafe_arrays_are_refused(self, how):
+        session, x = opened(doubler(), how), np.zeros((2, 4), np.float32)
+        for y, message in [
+            (np.broadcast_to(x.copy(), x.shape), "read-only"),
+            (x, "shares memory"),
+            (np.zeros((4, 2), np.float32).T, "contiguous"),
+            (x.astype(">f4"), "byte order"),
+            (x.astype(np.int32), "got int32"),
+            (x.tolist(), "NumPy array"),
+        ]:
+            with pytest.raises(qj.InputError, match=message):
+                session.bind({"x": x}, {"y": y})

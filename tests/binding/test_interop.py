@@ -1,0 +1,71 @@
+import jpype
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import qavren_jvm as qj
+from qavren_jvm import java
+
+from support import doubler, model
+
+X = np.arange(8, dtype=np.float32).reshape(2, 4)
+
+
+def test_a_borrowed_session_is_never_closed():
+    owner = qj.OrtSession(doubler())
+    with qj.OrtSession.from_java(owner.java) as borrowed:
+        assert borrowed.inputs == owner.inputs
+        assert_array_equal(borrowed(X), X * 2)
+    assert_array_equal(owner(X), X * 2)
+    java_session = owner.java
+    owner.close()
+    with pytest.raises(qj.ClosedError):
+        qj.OrtSession.from_java(java_session)
+    with pytest.raises(qj.InputError, match=r"ai\.onnxruntime\.OrtSession"):
+        qj.OrtSession.from_java("model.onnx")
+
+
+@pytest.mark.parametrize(
+    "x", [X, X.astype(np.uint32), np.array(["😀", ""], object), np.array(True)]
+)
+def test_tensors_are_copies_both_ways(x):
+    with java.to_java(x) as tensor:
+        assert tuple(tensor.getInfo().getShape()) == x.shape
+        copy = java.to_numpy(tensor)
+    assert_array_equal(copy, x, strict=True)
+    with pytest.raises(qj.ClosedError):
+        java.to_numpy(tensor)
+
+
+def test_java_reads_our_tensors_and_we_read_its_results():
+    graph = """g(float[2, 4] x) => (float[2, 4] y, seq(map(int64, float[])) z) {
+        y = Neg(x)
+        z = ai.onnx.ml.ZipMap<classlabels_int64s = [1, 2, 3, 4]>(x)
+    }"""
+    session, tensors = qj.OrtSession(model(graph)), java.to_java({"x": X})
+    with tensors["x"], session.java.run(tensors) as result:
+        assert tensors["x"].getValue()[1][3] == 7
+        results = java.to_numpy(result)
+    assert_array_equal(results["y"], -X)
+    assert results["z"][1] == {1: 4, 2: 5, 3: 6, 4: 7}
+    with java.to_java_result({"y": X}) as result:
+        assert_array_equal(java.to_numpy(result)["y"], X)
+
+
+def test_options_convert_to_javas():
+    with qj.SessionOptions(config_entries={"a": "b"}).to_java() as options:
+        assert options.getConfigEntries()["a"] == "b"
+    with pytest.raises(qj.UnsupportedError):
+        qj.SessionOptions(initializers={"w": X}).to_java()
+
+
+def test_a_python_function_on_javas_threads():
+    def call(function):
+        done = jpype.JClass("java.util.concurrent.CompletableFuture").completedFuture(tensors)
+        return done.thenApplyAsync(java.as_java_function(function)).get()
+
+    tensors = java.to_java({"x": X})
+    with tensors["x"], call(lambda feed: {"y": feed["x"] + 1})["y"] as y:
+        assert_array_equal(java.to_numpy(y), X + 1)
+        with pytest.raises(jpype.JException, match="KeyError: 'absent'"):
+            call(lambda feed: feed["absent"])

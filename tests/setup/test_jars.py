@@ -1,0 +1,111 @@
+"""Downloads come from a repository that the test serves on this machine."""
+
+import hashlib
+import http.server
+import io
+import shutil
+import threading
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import pytest
+
+import qavren_jvm as qj
+from qavren_jvm.artifacts import cache, ort_jar
+from qavren_jvm.artifacts.coordinate import Coordinate
+from qavren_jvm.config import Settings
+
+from support import NEWEST, tool
+
+SAMPLE = Coordinate("org.example", "sample", "1.0")
+
+
+def publish(root, coordinate):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("name.txt", str(coordinate) * 100)
+    (jar := root / coordinate.path).parent.mkdir(parents=True)
+    jar.write_bytes(content.getvalue())
+    jar.with_suffix(".jar.sha1").write_text(hashlib.sha1(content.getvalue()).hexdigest())
+    return jar
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    (root := tmp_path / "served").mkdir()
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            server.requests.append(self.path)
+
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=root))
+    server.root, server.requests = root, []
+    url = f"http://user:secret@127.0.0.1:{server.server_port}"
+    server.settings = partial(Settings, repository=url, cache_dir=tmp_path / "cache")
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def test_concurrent_first_runs_download_once(repository):
+    published = publish(repository.root, SAMPLE)
+    with ThreadPoolExecutor(4) as pool:
+        (jar,) = set(pool.map(lambda _: cache.fetch(SAMPLE, repository.settings()), range(4)))
+    assert jar.read_bytes() == published.read_bytes()
+    assert sum(path.endswith(".jar") for path in repository.requests) == 1
+    assert cache.fetch(SAMPLE, repository.settings(offline=True)) == jar
+
+
+def test_a_cut_download_never_reaches_the_cache(repository):
+    published = publish(repository.root, SAMPLE)
+    whole = published.read_bytes()
+    published.write_bytes(whole[:50])
+    with pytest.raises(qj.SetupError, match="checksum"):
+        cache.fetch(SAMPLE, repository.settings())
+    published.write_bytes(whole)
+    assert cache.fetch(SAMPLE, repository.settings()).read_bytes() == whole
+
+
+def test_the_local_maven_repository_is_used_if_sound_and_never_changed(repository):
+    local = publish(cache.local_repository(), SAMPLE)
+    cache.fetch(SAMPLE, repository.settings(offline=True)).unlink()
+    local.write_bytes(b"cut")
+    with pytest.raises(qj.SetupError, match="offline"):
+        cache.fetch(SAMPLE, repository.settings(offline=True))
+    assert local.read_bytes() == b"cut"
+
+
+def test_the_default_is_the_nearest_earlier_version_and_no_other(repository):
+    older = Coordinate("com.microsoft.onnxruntime", "onnxruntime", "1.18.0")
+    publish(repository.root, older)
+    listed = "".join(f"<version>{v}</version>" for v in ("1.9.0", "1.18.0", "1.20.0", "9.0.0"))
+    (repository.root / older.project_folder / "maven-metadata.xml").write_text(
+        f"<metadata><versioning><versions>{listed}</versions></versioning></metadata>"
+    )
+    with pytest.raises(qj.SetupError, match=r"Cannot download .*1\.20\.0") as caught:
+        ort_jar.resolve(repository.settings())
+    assert "secret" not in str(caught.value)
+    assert ort_jar.default_version(repository.settings(offline=True)) == "1.20.0"
+
+
+def test_old_and_false_jars_are_refused(tmp_path):
+    with pytest.raises(qj.UnsupportedError, match=r"oldest supported is 1\.17"):
+        ort_jar.resolve(Settings(ort_version="1.16.3"))
+    with pytest.raises(qj.SetupError, match="not ONNX Runtime's jar"):
+        ort_jar.resolve(Settings(jar=publish(tmp_path, SAMPLE)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("client", ["maven", "jgo"])
+def test_a_real_download(client, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    if client == "maven":
+        tool("mvn")
+    else:
+        monkeypatch.setenv("PATH", "")
+        assert not shutil.which("mvn")
+    jar = ort_jar.resolve(Settings(cache_dir=tmp_path / "cache"))
+    assert ort_jar.version_of(jar) == NEWEST
