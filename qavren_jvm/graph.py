@@ -2,9 +2,11 @@
 
 import importlib.machinery
 import importlib.util
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
-from pathlib import Path
+from graphlib import TopologicalSorter
+from itertools import chain
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
 
 from qavren_jvm.dtypes import element_name
@@ -62,11 +64,42 @@ def subgraphs(node: "NodeProto") -> Iterator["GraphProto"]:
         yield from attribute.graphs
 
 
-def with_nested(node: "NodeProto") -> Iterator["NodeProto"]:
+def with_nested(node: "NodeProto", model: "ModelProto | None" = None) -> Iterator["NodeProto"]:
+    """The node, those in its subgraphs and, given the model, those in a function it calls."""
     yield node
+    functions = model.functions if model else []
+    called = [each for each in functions if (each.domain, each.name) == (node.domain, node.op_type)]
+    bodies: list[Any] = [*subgraphs(node), *called]
+    for body in bodies:
+        for inner in body.node:
+            yield from with_nested(inner, model)
+
+
+def consumed(node: "NodeProto") -> set[str]:
+    """The values that a node reads, those that its subgraphs take from outside included."""
+    names = set(node.input)
     for graph in subgraphs(node):
-        for inner in graph.node:
-            yield from with_nested(inner)
+        own = {value.name for value in graph.input} | {tensor.name for tensor in graph.initializer}
+        own.update(name for inner in graph.node for name in inner.output)
+        names |= {name for inner in graph.node for name in consumed(inner)} - own
+    return names - {""}
+
+
+def ancestors(model: "ModelProto", values: Iterable[str]) -> list["NodeProto"]:
+    """The nodes on which these values depend, each after those that feed it."""
+    nodes = model.graph.node
+    producers = {name: index for index, node in enumerate(nodes) for name in node.output}
+    feeders: dict[int, list[int]] = {}
+    pending = [producers[name] for name in values if name in producers]
+    while pending:
+        if (index := pending.pop()) not in feeders:
+            feeders[index] = [
+                producers[name] for name in consumed(nodes[index]) if name in producers
+            ]
+            pending += feeders[index]
+    in_order = all(feeder < index for index, each in feeders.items() for feeder in each)
+    order = sorted(feeders) if in_order else TopologicalSorter(feeders).static_order()
+    return [nodes[index] for index in order]
 
 
 def all_nodes(model: "ModelProto") -> Iterator["NodeProto"]:
@@ -158,12 +191,33 @@ def may_have_external_data(path: Path) -> bool:
     return False
 
 
-def external_files(model: "ModelProto", folder: Path) -> list[Path]:
-    locations = {
-        entry.value
-        for tensor in all_tensors(model)
-        if tensor.data_location == tensor.EXTERNAL
-        for entry in tensor.external_data
-        if entry.key == "location"
-    }
-    return [folder / location for location in sorted(locations)]
+def all_strings(model: "ModelProto") -> Iterator[str]:
+    attributes = (each.strings for node in all_nodes(model) for each in node.attribute)
+    for group in chain(attributes, (tensor.string_data for tensor in all_tensors(model))):
+        yield from (text.decode(errors="replace") for text in group)
+
+
+def external_locations(model: "ModelProto") -> list[str]:
+    return sorted(
+        {
+            entry.value
+            for tensor in all_tensors(model)
+            if tensor.data_location == tensor.EXTERNAL
+            for entry in tensor.external_data
+            if entry.key == "location"
+        }
+    )
+
+
+def external_data(model: "ModelProto", source: ModelSource) -> dict[str, Path]:
+    """The files of external data that are in the model's folder, by their relative path."""
+    if not isinstance(source.location, Path):
+        return {}
+    inside = (name for name in external_locations(model) if stays_inside(name))
+    files = {name: source.location.parent / name for name in inside}
+    return {name: file for name, file in files.items() if file.is_file()}
+
+
+def stays_inside(relative: str) -> bool:
+    path = PureWindowsPath(relative)  # which knows both separators
+    return bool(path.parts) and not path.anchor and ".." not in path.parts

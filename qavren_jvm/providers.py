@@ -9,6 +9,20 @@ from qavren_jvm.errors import UnsupportedError
 from qavren_jvm.frozen import FrozenMap
 
 CPU = "CPUExecutionProvider"
+JAVA_PROVIDERS = {
+    "addCPU": (CPU, None),
+    "addCUDA": ("CUDAExecutionProvider", "device_id"),
+    "addCoreML": ("CoreMLExecutionProvider", None),
+    "addDirectML": ("DmlExecutionProvider", "device_id"),
+    "addDnnl": ("DnnlExecutionProvider", "use_arena"),
+    "addOpenVINO": ("OpenVINOExecutionProvider", "device_type"),
+    "addQnn": ("QNNExecutionProvider", None),
+    "addROCM": ("ROCMExecutionProvider", "device_id"),
+    "addTensorrt": ("TensorrtExecutionProvider", "device_id"),
+    "addWebGPU": ("WebGpuExecutionProvider", None),
+    "addXnnpack": ("XnnpackExecutionProvider", None),
+}
+"""By Java's method: the provider, and the option that a lone argument stands for."""
 
 
 @dataclass(frozen=True)

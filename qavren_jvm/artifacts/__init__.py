@@ -1,1 +1,1 @@
-"""Finds, downloads and caches jars. Nothing here needs a JVM."""
+"""Finds the JVM and the jars, and downloads and caches jars. Nothing here starts Java."""

@@ -24,11 +24,11 @@ from qavren_jvm.jvm.pins import Target
 from qavren_jvm.jvm.plain import PlainRunner, direct_buffer
 from qavren_jvm.jvm.planner import Planner
 from qavren_jvm.jvm.runtime import default_ort, ort_of
-from qavren_jvm.jvm.strings import survives_jni
 from qavren_jvm.model import ModelSource
 from qavren_jvm.options import SessionOptions
 from qavren_jvm.providers import Negotiation
 from qavren_jvm.run_options import QUIET, RunOptions
+from qavren_jvm.text import survives_jni
 
 _BYTES_USED_IN_PLACE = "session.use_ort_model_bytes_directly"
 

@@ -10,9 +10,8 @@ from pathlib import Path
 import jpype
 
 from qavren_jvm import config
-from qavren_jvm.artifacts import libraries
+from qavren_jvm.artifacts import jdk, libraries
 from qavren_jvm.errors import SetupError
-from qavren_jvm.jvm import jdk
 
 _ALWAYS = (
     "-Xrs",  # Ctrl-C and SIGTERM stay Python's

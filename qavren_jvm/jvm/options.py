@@ -15,9 +15,9 @@ from qavren_jvm.errors import OptionsError, QavrenError, RunError, UnsupportedEr
 from qavren_jvm.jvm import crossing
 from qavren_jvm.jvm.capi import Value
 from qavren_jvm.jvm.ort import Ort
-from qavren_jvm.jvm.strings import survives_jni
 from qavren_jvm.options import SessionOptions
 from qavren_jvm.providers import Negotiation, Provider, short_name
+from qavren_jvm.text import survives_jni
 
 _SESSION_OPTIONS = "OrtSession$SessionOptions"
 _CONFIGURED_PROVIDERS = {

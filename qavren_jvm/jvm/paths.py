@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from qavren_jvm.jvm.strings import survives_jni
+from qavren_jvm.text import survives_jni
 
 
 @contextmanager
 def path_for_java(path: Path) -> Iterator[str]:
     """The path, or a temporary alias from which external data is found all the same."""
-    if os.name == "nt" or _is_safe(str(path)):  # on Windows, paths cross as UTF-16
+    if os.name == "nt" or survives_jni(str(path)):  # on Windows, paths cross as UTF-16
         yield str(path)
         return
     import tempfile
 
     with tempfile.TemporaryDirectory(prefix="qavren-") as temporary:
         folder = Path(temporary, "folder")
-        if _is_safe(path.name):
+        if survives_jni(path.name):
             folder.symlink_to(path.parent)
             yield str(folder / path.name)
             return
@@ -28,8 +28,3 @@ def path_for_java(path: Path) -> Iterator[str]:
         alias = folder / (Path(temporary).name + (".ort" if path.suffix == ".ort" else ".onnx"))
         alias.symlink_to(path)
         yield str(alias)
-
-
-def _is_safe(text: str) -> bool:
-    # Python writes the bytes of a name that is not UTF-8 as lone surrogates.
-    return survives_jni(text) and not any("\ud800" <= letter <= "\udfff" for letter in text)

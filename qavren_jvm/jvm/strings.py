@@ -3,7 +3,6 @@
 import array
 import ctypes
 import math
-import re
 from itertools import pairwise
 
 import numpy as np
@@ -13,12 +12,7 @@ from qavren_jvm.errors import RunError
 from qavren_jvm.jvm.capi import CApi
 from qavren_jvm.memory import address_of
 
-_CHANGED_BY_JNI = re.compile("[^\x01-\uffff]")
 _FEW = 32  # below this, a Python loop beats setting up NumPy
-
-
-def survives_jni(text: str) -> bool:
-    return not _CHANGED_BY_JNI.search(text)
 
 
 def fill(api: CApi, tensor: int, strings: list[str]) -> None:

@@ -20,8 +20,8 @@ def external_bytes(source: ModelSource) -> int:
     if not isinstance(source.location, Path) or not graph.may_have_external_data(source.location):
         return 0
     model = graph.read_model(source)
-    files = graph.external_files(model, source.location.parent) if model else []
-    return sum(file.stat().st_size for file in files if file.is_file())
+    files = graph.external_data(model, source).values() if model else []
+    return sum(file.stat().st_size for file in files)
 
 
 def load(

@@ -1,0 +1,3 @@
+from qavren_jvm.cli import main
+
+raise SystemExit(main())

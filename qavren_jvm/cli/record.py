@@ -1,0 +1,56 @@
+"""Run a Java application unmodified, and record what it feeds ONNX Runtime and gets back."""
+
+import shlex
+from argparse import REMAINDER, ArgumentParser, Namespace
+from pathlib import Path
+
+from qavren_jvm.cli import output
+from qavren_jvm.errors import OptionsError
+from qavren_jvm.recording import launcher
+from qavren_jvm.recording.folders import session_folders
+from qavren_jvm.rendering.wording import counted
+
+
+def declare(parser: ArgumentParser) -> None:
+    parser.usage = "%(prog)s -o DIR [options] -- COMMAND ..."
+    defaults = launcher.RecordingLimits()
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    for flag, default, meaning in (
+        ("--max-runs", defaults.runs, "runs for each session"),
+        ("--max-sessions", defaults.sessions, "sessions for each JVM"),
+        ("--max-mib", defaults.tensor_bytes >> 20, "MiB of inputs and outputs for each JVM"),
+        ("--max-model-mib", defaults.model_bytes >> 20, "MiB of models for each JVM"),
+        ("--every", defaults.every, "record one run in N"),
+    ):
+        parser.add_argument(
+            flag, type=int, default=default, metavar="N", help=f"{meaning} ({default})"
+        )
+    parser.add_argument(
+        "--print-agent", action="store_true", help="print the -javaagent set-up, and run nothing"
+    )
+    parser.add_argument("command", nargs=REMAINDER, help="such as: java -jar app.jar")
+
+
+def run(given: Namespace) -> int:
+    limits = launcher.RecordingLimits(
+        runs=given.max_runs,
+        sessions=given.max_sessions,
+        tensor_bytes=given.max_mib << 20,
+        model_bytes=given.max_model_mib << 20,
+        every=given.every,
+    )
+    if given.print_agent:
+        print(shlex.quote(launcher.agent_argument(given.output, limits)))
+        jars = f"{launcher.recorder_jar()} and {launcher.bytecode_library()}"
+        output.tell(f"On another machine, copy {jars} under the same names, and adjust the paths.")
+        return 0
+    if not (command := given.command[1:] if given.command[:1] == ["--"] else given.command):
+        raise OptionsError("No command to record.", hint="Put it after --, as in: -- mvn test")
+    earlier = set(session_folders(given.output))
+    status = launcher.record(command, given.output, limits)
+    sessions = set(session_folders(given.output)) - earlier
+    runs = sum(1 for session in sessions for _ in session.glob("test_data_set_*"))
+    output.tell(
+        f"Recorded {counted(runs, 'run')} of {counted(len(sessions), 'session')} in {given.output}."
+    )
+    return status

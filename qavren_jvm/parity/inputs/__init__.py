@@ -1,0 +1,1 @@
+"""Where the cases of a comparison come from."""

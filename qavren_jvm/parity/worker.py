@@ -1,0 +1,174 @@
+"""One copy of ONNX Runtime in a process of its own, under limits of time and memory."""
+
+import dataclasses
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, Literal
+
+import psutil
+
+from qavren_jvm import config
+from qavren_jvm.errors import QavrenError, SetupError
+
+_POLL_SECONDS = 0.05
+_START_SECONDS = 120.0
+_GONE = object()
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float = 120.0
+    """For each load and each run."""
+    memory_bytes: int | None = None
+    """Resident, for each side. None means 40% of the machine's."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a side gave no result."""
+
+    kind: Literal["refused", "crashed", "hung", "ran out of memory"]
+    detail: str
+    error: QavrenError | None = None
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.detail}"
+
+
+class Worker:
+    """Starts when needed, and again after a crash. Follow each `send` with one `receive`."""
+
+    def __init__(self, jar: Path | None, settings: config.Settings, limits: Limits) -> None:
+        """With no jar, it runs Python's onnxruntime."""
+        self._jar, self._settings, self._limits = jar, settings, limits
+        self._memory_limit = limits.memory_bytes or psutil.virtual_memory().total * 2 // 5
+        self._process: psutil.Popen | None = None
+        self._starting = False
+        self._version = ""
+        self.loaded: object = None
+        """For the caller to note what this process has loaded. A restart clears it."""
+
+    @property
+    def version(self) -> str:
+        if not self._version:
+            self.start()
+            self._await_start()
+        return self._version
+
+    def start(self) -> None:
+        """Returns at once, so that several workers start side by side."""
+        if self._process:
+            return
+        self._folder = tempfile.TemporaryDirectory(prefix="qavren-")
+        self._log = Path(self._folder.name, "log")
+        own = {name: value for name, value in os.environ.items() if "QAVREN_JVM_" not in name}
+        own |= {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        with self._log.open("wb") as log:
+            self._process = process = psutil.Popen(
+                [sys.executable, "-P", "-m", "qavren_jvm.parity.worker_main"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=own,
+                start_new_session=True,  # Ctrl-C is for the parent, which then ends us
+            )
+        self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        threading.Thread(target=_listen, args=(process.stdout, self._replies), daemon=True).start()
+        self._starting = True
+        self.send("start", self._child_settings(), "jvm" if self._jar else "native")
+
+    def send(self, *request: Any) -> None:
+        self.start()
+        assert self._process
+        with suppress(BrokenPipeError):  # `receive` will find it dead, and say why
+            pickle.dump(request, self._process.stdin, protocol=5)
+            self._process.stdin.flush()
+
+    def receive(self) -> Any:
+        """The reply, or a `Failure`."""
+        self._await_start()
+        return self._wait(self._limits.seconds, self._memory_limit)
+
+    def stop(self) -> None:
+        process, self._process, self.loaded = self._process, None, None
+        if process:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+            process.wait()
+            with suppress(BrokenPipeError):
+                process.stdin.close()
+            self._folder.cleanup()
+
+    def _child_settings(self) -> config.Changes:
+        short_lived = (
+            "-XX:TieredStopAtLevel=1",
+            "-XX:-CreateCoredumpOnCrash",
+            f"-XX:ErrorFile={self._folder.name}/crash.log",
+            f"-Djava.io.tmpdir={self._folder.name}",
+        )
+        jvm_args = (*short_lived, *self._settings.jvm_args)
+        settings = dataclasses.replace(
+            self._settings, jar=self._jar, ort_version=None, classpath=(), jvm_args=jvm_args
+        )
+        return config.as_changes(settings)
+
+    def _await_start(self) -> None:
+        if self._starting:
+            self._starting = False
+            reply = self._wait(_START_SECONDS, sys.maxsize)
+            if isinstance(reply, Failure):
+                self.stop()
+                raise reply.error or SetupError(f"A worker {reply.kind} at start: {reply.detail}")
+            self._version = reply
+
+    def _wait(self, seconds: float, memory_limit: int) -> Any:
+        deadline = time.monotonic() + seconds
+        while True:
+            try:
+                reply = self._replies.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                if time.monotonic() > deadline:
+                    return self._end(Failure("hung", f"no answer within {seconds:g} s"))
+                if self._resident_bytes() > memory_limit:
+                    detail = f"over the limit of {memory_limit / 2**20:,.0f} MiB"
+                    return self._end(Failure("ran out of memory", detail))
+                continue
+            if reply is _GONE:
+                return self._end(Failure("crashed", self._last_words()))
+            if isinstance(reply, QavrenError):
+                return Failure("refused", reply.message, reply)
+            return reply
+
+    def _end(self, failure: Failure) -> Failure:
+        self.stop()
+        return failure
+
+    def _resident_bytes(self) -> int:
+        with suppress(psutil.NoSuchProcess):
+            return int(self._process.memory_info().rss) if self._process else 0
+        return 0
+
+    def _last_words(self) -> str:
+        assert self._process
+        status = self._process.wait() or 0
+        ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        lines = self._log.read_bytes()[-8000:].decode(errors="replace").strip().splitlines()
+        frames = [line.strip("# ") for line in lines if line.startswith(("# C ", "#  SIG"))]
+        return "; ".join([str(ending), *(frames or lines[-1:])])
+
+
+def _listen(pipe: IO[bytes], replies: "queue.SimpleQueue[Any]") -> None:
+    with pipe, suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            replies.put(pickle.load(pipe))
+    replies.put(_GONE)

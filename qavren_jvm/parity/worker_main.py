@@ -1,0 +1,63 @@
+"""The process in which one side runs. It speaks pickle, and only with its own parent."""
+
+import os
+import pickle
+import queue
+import sys
+import threading
+from typing import Any, BinaryIO
+
+import qavren_jvm as qj
+from qavren_jvm.backend import BackendName, Feed
+from qavren_jvm.config import Changes
+from qavren_jvm.model import Model
+from qavren_jvm.signature import Signature
+
+
+class Side:
+    """Each method is a request that the parent can make."""
+
+    def __init__(self) -> None:
+        self._session: qj.OrtSession | None = None
+
+    def start(self, settings: Changes, backend: BackendName) -> str:
+        qj.configure(**settings)
+        return qj.ort_version(backend)
+
+    def load(self, model: Model, options: qj.SessionOptions, backend: BackendName) -> Signature:
+        if self._session:
+            self._session.close()
+        self._session = session = qj.OrtSession(model, options, backend=backend)
+        return Signature(session.inputs, session.outputs, session.overridable_initializers)
+
+    def run(self, feed: Feed, outputs: tuple[str, ...] | None) -> dict[str, Any]:
+        assert self._session
+        return self._session.run(feed, outputs)
+
+
+def _listen(parent: BinaryIO, requests: "queue.SimpleQueue[Any]") -> None:
+    try:
+        while True:
+            requests.put(pickle.load(parent))
+    finally:
+        os._exit(0)  # the parent is done or dead, and a run may never return
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever an engine prints must stay out of the replies
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(sys.stdin.buffer, requests), daemon=True).start()
+    side = Side()
+    while True:
+        method, *arguments = requests.get()
+        try:
+            reply = getattr(side, method)(*arguments)
+        except qj.QavrenError as error:
+            reply = error
+        pickle.dump(reply, replies, protocol=5)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main()

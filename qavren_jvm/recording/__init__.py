@@ -1,0 +1,1 @@
+"""Recordings of Java applications: making, reading, replaying and migrating them."""

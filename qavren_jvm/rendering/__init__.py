@@ -1,0 +1,1 @@
+"""A report as terminal text, JUnit XML and HTML."""

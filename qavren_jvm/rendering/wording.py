@@ -1,0 +1,78 @@
+"""Phrases that every rendering shares."""
+
+import math
+from collections import Counter
+
+from qavren_jvm.parity.report import Cell, Finding, Report
+from qavren_jvm.parity.statistics import Difference, Extreme, RowTally
+
+COLUMNS = ("Output", "Result", "Max abs", "Max rel", "Max ULP", "Flips", "Passes at")
+
+
+def versions(report: Report) -> str:
+    java = f"ONNX Runtime Java {', '.join(report.java_versions)}"
+    return f"{java} against Python {report.python_version}" if report.python_version else java
+
+
+def summary(report: Report) -> str:
+    counts = Counter(finding.severity for finding in report.findings)
+    parts = [counted(count, severity) for severity, count in sorted(counts.items())]
+    if report.verdict == "inconclusive":
+        is_random = any(cell.status == "random" for cell in report.cells)
+        parts.insert(
+            0, "the model is random by design" if is_random else "nothing could be compared"
+        )
+    return ", ".join(parts) or "no findings"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def cases(cell: Cell) -> str:
+    refused = f", {cell.cases_refused:,} refused by both" if cell.cases_refused else ""
+    return f"{counted(cell.cases_compared, 'case')} compared{refused}"
+
+
+def rows(tally: RowTally) -> str:
+    compared = f"{counted(tally.compared, 'row')} compared"
+    return f"{compared}, {tally.different:,} differ, {counted(tally.label_flips, 'label flip')}"
+
+
+def figures(difference: Difference) -> list[str]:
+    """The table's cells after `Output` and `Result`."""
+    extremes = (difference.max_absolute, difference.max_relative, difference.max_ulp)
+    flips = f"{difference.top_class_flips:,}" if difference.unequal else "-"
+    return [*map(_extreme, extremes), flips, _passing(difference)]
+
+
+def details(finding: Finding) -> list[tuple[str, str]]:
+    lines = [("Tried", experiment) for experiment in finding.experiments]
+    if place := finding.location:
+        lines.append(("Node", f"{place.op_type}, {place.node}. {place.explanation}"))
+    if finding.saved_to:
+        lines.append(("Saved", finding.saved_to))
+    return [*lines, ("Fix", finding.hint)]
+
+
+def grid(report: Report) -> dict[str, list[Cell]]:
+    """Each set of options, with its cell for each jar."""
+    table: dict[str, list[Cell]] = {}
+    for cell in report.cells:
+        table.setdefault(cell.options, []).append(cell)
+    return table
+
+
+def _extreme(extreme: Extreme | None) -> str:
+    if extreme is None:
+        return "-"
+    error = f"{extreme.error:,}" if isinstance(extreme.error, int) else f"{extreme.error:.3g}"
+    return f"{error} at {list(extreme.index)}"
+
+
+def _passing(difference: Difference) -> str:
+    needed = difference.passing_atol
+    if not 0 < needed < math.inf:
+        return "none" if needed else "-"
+    step = 10.0 ** (math.floor(math.log10(needed)) - 1)
+    return f"atol {(math.floor(needed / step) + 1) * step:.2g}"  # rounded up, so that it passes

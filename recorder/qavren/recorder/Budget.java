@@ -1,0 +1,18 @@
+package qavren.recorder;
+
+/** Bytes that may still be written. */
+final class Budget {
+  private long left;
+
+  Budget(long bytes) {
+    left = bytes;
+  }
+
+  synchronized boolean spend(long bytes) {
+    if (bytes > left) {
+      return false;
+    }
+    left -= bytes;
+    return true;
+  }
+}
