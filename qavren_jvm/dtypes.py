@@ -19,6 +19,9 @@ class ElementType:
     java_name: str | None = None
     """The `OnnxJavaType` with which Java's public API builds such a tensor, if it can."""
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _by_id, (self.id,)  # there is one of each, and they are compared by identity
+
     @cached_property
     def is_extension(self) -> bool:
         """Whether NumPy knows this type only through `ml_dtypes`."""
@@ -85,13 +88,19 @@ ELEMENT_TYPES = (
     ElementType(26, "int2", "int2", 2),
 )
 BY_ID = {element.id: element for element in ELEMENT_TYPES}
+BY_C_ID = BY_ID | {24: BY_ID[25], 25: BY_ID[26], 26: BY_ID[24]}
+"""As the C API reports types. When it creates a tensor, it takes ONNX's numbers all the same."""
 BY_NAME = {element.name: element for element in ELEMENT_TYPES}
 BY_NUMPY_NAME = {element.numpy_name: element for element in ELEMENT_TYPES}
 STRING = BY_NAME["string"]
 
 
-def element_name(element_id: int) -> str:
-    return BY_ID[element_id].name if element_id in BY_ID else f"element type {element_id}"
+def _by_id(number: int) -> ElementType:
+    return BY_ID[number]
+
+
+def element_name(number: int, table: dict[int, ElementType] = BY_ID) -> str:
+    return table[number].name if number in table else f"element type {number}"
 
 
 def element_of(array: Array) -> ElementType | None:

@@ -10,6 +10,8 @@ from qavren_jvm.dtypes import BY_ID, STRING, Array, ElementType
 from qavren_jvm.errors import InputError
 from qavren_jvm.signature import ValueType
 
+_OF_TENSORS, _OF_MAPS = 1, 4  # SequenceProto.DataType
+
 
 def encode(name: str, value_type: ValueType, value: Any) -> bytes:
     message = _message(value_type, value)
@@ -43,14 +45,16 @@ def _message(value_type: ValueType, value: Any) -> Any:
     if value_type.item:
         items = [_message(value_type.item, item) for item in value]
         if value_type.item.key:
-            return make(elem_type=make.MAP, map_values=items)
-        return make(elem_type=make.TENSOR, tensor_values=items)
+            return make(elem_type=_OF_MAPS, map_values=items)
+        return make(elem_type=_OF_TENSORS, tensor_values=items)
     assert value_type.key
-    keys = {"string_keys": map(str.encode, value)} if value_type.key is STRING else {"keys": value}
+    keys = {"keys": list(value)}
+    if value_type.key is STRING:
+        keys = {"string_keys": [key.encode() for key in value]}
     scalars = [np.array(item, value_type.element.dtype) for item in value.values()]
     tensors = [_tensor_fields(value_type.element, scalar) for scalar in scalars]
-    values = {"elem_type": "TENSOR", "tensor_values": tensors}
-    return make(key_type=value_type.key.id, values=values, **{k: list(v) for k, v in keys.items()})
+    values = {"elem_type": _OF_TENSORS, "tensor_values": tensors}
+    return make(key_type=value_type.key.id, values=values, **keys)
 
 
 def _tensor_fields(element: ElementType, array: Array) -> dict[str, Any]:

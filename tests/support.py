@@ -53,6 +53,38 @@ def edited(content, edit):
     return proto.SerializeToString()
 
 
+def saved(folder, content, name="model.onnx"):
+    (folder / name).write_bytes(content)
+    return folder / name
+
+
+def cli(*arguments, check=None, **options):
+    """Run `qavren-jvm`. `check` is the exit status that it must have."""
+    command = [sys.executable, "-m", "qavren_jvm", *map(str, arguments)]
+    finished = subprocess.run(command, capture_output=True, text=True, timeout=280, **options)
+    assert check in (None, finished.returncode), finished.stdout + finished.stderr
+    return finished
+
+
+def ort_jar(version=NEWEST):
+    from qavren_jvm.artifacts.ort_jar import resolve
+    from qavren_jvm.config import Settings
+
+    return resolve(Settings(ort_version=version))
+
+
+def compile_java(folder, *sources, classpath=()):
+    entries = os.pathsep.join(map(str, classpath or [ort_jar(OLDEST)]))
+    command = [tool("javac"), "--release", "17", "-encoding", "UTF-8", "-cp", entries, "-d", folder]
+    subprocess.run([*command, *sources], check=True)
+    return folder
+
+
+def java(classpath, *arguments):
+    """The command for a Java program."""
+    return [tool("java"), "-cp", os.pathsep.join(map(str, classpath)), *map(str, arguments)]
+
+
 def at_least(version, backend="jvm"):
     import qavren_jvm as qj
 

@@ -2,7 +2,7 @@
 
 import ctypes
 
-from qavren_jvm.dtypes import element_name
+from qavren_jvm.dtypes import BY_C_ID, element_name
 from qavren_jvm.frozen import FrozenMap
 from qavren_jvm.jvm import capi
 from qavren_jvm.jvm.capi import CApi
@@ -47,7 +47,7 @@ def take_type(api: CApi, type_info: int) -> tuple[str, Shape]:
         kind = api.get("GetOnnxTypeFromTypeInfo", type_info)
         if kind in _TENSORS:
             tensor = api.get("CastTypeInfoToTensorInfo", type_info)
-            element = element_name(api.get("GetTensorElementType", tensor))
+            element = element_name(api.get("GetTensorElementType", tensor), BY_C_ID)
             return f"{_TENSORS[kind]}({element})", _shape(api, tensor)
         if kind not in _CONTAINERS:
             return "opaque", ()

@@ -77,7 +77,7 @@ class Examiner:
 
     def _explain(self, incident: Incident, found: Measurement) -> Finding:
         if incident.trouble == "misfit":
-            message = f"{_where(incident)} does not fit the model. {incident.detail}"
+            message = f"The model cannot take {_where(incident)}. {incident.detail}"
             return Finding(
                 "error", "inputs", message, "Give the inputs as the model declares them."
             )
@@ -91,7 +91,7 @@ class Examiner:
         sides = {"Java": incident.java, "Python": incident.python}
         failures = {side: failure for side, failure in sides.items() if failure}
         said = " ".join(f"{side} {failure}".rstrip(".") + "." for side, failure in failures.items())
-        message, origin = f"{_where(incident)}: {said}", incident.case.origin
+        message, origin = f"In {_where(incident)}, {said}", incident.case.origin
         kinds = {failure.kind for failure in failures.values()}
         if len(failures) == 2:
             # An absurd edge case may well exhaust both sides, but it should crash neither.
@@ -111,7 +111,7 @@ class Examiner:
         diagnosis = self._investigation(incident.case).diagnose(output)
         if diagnosis.cause == "nondeterminism" and (finding := self._random_by_design(output)):
             return replace(finding, experiments=diagnosis.experiments)
-        message = f"Output {output!r} differs. {_where(incident)}: {describe(difference)}."
+        message = f"Output {output!r} differs in {_where(incident)}: {describe(difference)}."
         finding = Finding(
             "error",
             diagnosis.cause,
@@ -133,7 +133,7 @@ class Examiner:
 
     def _unlike_recording(self, incident: Incident, output: str, found: Measurement) -> Finding:
         difference = describe(found.against_recording[output], ("here", "in the recording"))
-        message = f"Output {output!r} is not as recorded. {_where(incident)}: {difference}."
+        message = f"Output {output!r} is not as recorded in {_where(incident)}: {difference}."
         if self._investigation(incident.case).unsteady_side(output):
             hint = "The model gives other numbers on each run here too."
             unsteady = Finding("error", "nondeterminism", message, hint, output=output)
@@ -191,8 +191,7 @@ def _shown(value: object) -> str:
 
 
 def _where(incident: Incident) -> str:
-    name = incident.case.name
-    return name[0].upper() + name[1:] + _more(incident.count, "case")
+    return incident.case.name + _more(incident.count, "case")
 
 
 def _more(count: int, noun: str) -> str:

@@ -85,7 +85,7 @@ class _Search:
         return _location(node, node.output[0], explanation, fused=True)
 
     def _judge(self, node: "NodeProto", tensor: str) -> Location:
-        """`tensor` is the first beyond tolerance, but its node may only magnify an earlier error."""
+        """`tensor` is the first beyond tolerance, but its node may only magnify an error."""
         if not self._alone(node)[tensor].agrees:
             return _location(node, tensor, "Given identical inputs, this node alone differs.")
         for earlier in graph.ancestors(self._model, graph.consumed(node)):

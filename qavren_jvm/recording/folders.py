@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from qavren_jvm import graph, parsing, protos
+from qavren_jvm import config, graph, parsing, protos
 from qavren_jvm.config import PathLike
 from qavren_jvm.errors import InputError, QavrenError, RecordingError
 from qavren_jvm.model import ModelSource
@@ -124,6 +124,7 @@ def _session(folder: Path) -> RecordedSession:
         model = manifest["model"]
         texts = [manifest["ort_version"], manifest["java_version"], manifest["cpu"]]
         ort, java, cpu, digest, name = map(parsing.text, [*texts, model["sha256"], model["name"]])
+        config.Settings(ort_version=ort)  # which refuses anything but a version
         files = parsing.by_name(parsing.text)(model["files"])
         if outside := [name for name in files if not graph.stays_inside(name)]:
             raise ValueError(f"{outside[0]!r} is outside its folder")

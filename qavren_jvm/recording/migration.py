@@ -101,7 +101,10 @@ def _port(
         "inputs": list(zip(arguments, signature.inputs.values(), strict=True)),
         "outputs": list(
             zip(
-                source_code.identifiers(signature.outputs, {"count", "index"}),
+                source_code.identifiers(
+                    signature.outputs,
+                    {"count", "index", "list", "dict", "str", "int", "float", "np"},
+                ),
                 signature.outputs.values(),
                 strict=True,
             )

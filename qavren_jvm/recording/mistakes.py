@@ -169,7 +169,7 @@ def _transposed(java: Array, python: Array) -> Mistake | None:
 
 
 def _mean_and_scale(java: Array, python: Array) -> Mistake | None:
-    """Java's is (Python's - mean) / std, with one pair for all, or one for each channel or column."""
+    """Java's is (Python's - mean) / std, with one pair in all, or one for each channel."""
     axes = [
         axis for axis, size in enumerate(java.shape) if 1 < size <= 4 or (axis, java.ndim) == (1, 2)
     ]

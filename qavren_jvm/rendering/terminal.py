@@ -18,6 +18,7 @@ _COLOURS = _GREEN | _RED | {"skipped": "dim"}
 
 
 def show(report: Report, console: Console) -> None:
+    console.print(plain(report.model, "bold"), soft_wrap=True)
     for part in _parts(report):
         console.print(part)
 
@@ -41,7 +42,6 @@ def table(headers: Iterable[str], rows: Iterable[Iterable[Text]]) -> Table:
 
 
 def _parts(report: Report) -> Iterator[RenderableType]:
-    yield plain(report.model, "bold")
     yield plain(wording.versions(report))
     if report.signature:
         values = ((each.role, each.name, each.type, each.java_type) for each in report.signature)
@@ -70,7 +70,9 @@ def _cell(cell: Cell) -> Iterator[RenderableType]:
     yield plain(f"{cell.label}: {wording.rows(cell.rows) if cell.rows else wording.cases(cell)}")
     shown = None if any(each.unequal for each in cell.outputs.values()) else 2
     rows = (
-        [plain(name), _status(each.status), *map(plain, wording.figures(each))][:shown]
+        [plain(name), _status(wording.result(cell, each)), *map(plain, wording.figures(each))][
+            :shown
+        ]
         for name, each in cell.outputs.items()
     )
     yield table(wording.COLUMNS[:shown], rows)

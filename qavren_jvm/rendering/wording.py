@@ -39,6 +39,10 @@ def rows(tally: RowTally) -> str:
     return f"{compared}, {tally.different:,} differ, {counted(tally.label_flips, 'label flip')}"
 
 
+def result(cell: Cell, difference: Difference) -> str:
+    return "random" if cell.status == "random" and not difference.agrees else difference.status
+
+
 def figures(difference: Difference) -> list[str]:
     """The table's cells after `Output` and `Result`."""
     extremes = (difference.max_absolute, difference.max_relative, difference.max_ulp)
@@ -67,7 +71,7 @@ def _extreme(extreme: Extreme | None) -> str:
     if extreme is None:
         return "-"
     error = f"{extreme.error:,}" if isinstance(extreme.error, int) else f"{extreme.error:.3g}"
-    return f"{error} at {list(extreme.index)}"
+    return f"{error}\nat {list(extreme.index)}"
 
 
 def _passing(difference: Difference) -> str:

@@ -124,7 +124,7 @@ def test_profile_and_optimised_model(backend, tmp_path, name):
         qj.OrtSession(doubler(), backend=backend).end_profiling()
 
 
-def test_the_engine_logs_the_options_that_it_got(backend, capfd):
+def test_the_engine_logs_the_options_that_it_got(backend):
     options = qj.SessionOptions(
         log_id="mine",
         log_level=qj.LogLevel.VERBOSE,
@@ -139,7 +139,8 @@ def test_the_engine_logs_the_options_that_it_got(backend, capfd):
     code = """
         import sys, qavren_jvm as qj, support
         qj.configure(log_level="info")
-        qj.OrtSession(support.doubler(), qj.SessionOptions.from_json(sys.argv[2]), backend=sys.argv[1])
+        options = qj.SessionOptions.from_json(sys.argv[2])
+        qj.OrtSession(support.doubler(), options, backend=sys.argv[1])
     """
     log = python(code, backend, options.to_json()).stderr
     for expected in (

@@ -185,7 +185,8 @@ def test_many_tiny_inputs_of_mixed_types(backend):
 
 @pytest.mark.parametrize("element", ["float", "int32", "bool", "float16", "string"])
 def test_sequences(backend, element):
-    graph = f"""g(seq({element}[]) s, {element}[] x) => (seq({element}[]) longer, seq(float[]) empty) {{
+    graph = f"""g(seq({element}[]) s, {element}[] x)
+        => (seq({element}[]) longer, seq(float[]) empty) {{
         longer = SequenceInsert(s, x)
         empty = SequenceEmpty()
     }}"""

@@ -33,9 +33,10 @@ def test_configuring_after_the_start():
         import pytest, qavren_jvm as qj
         assert qj.ort_version() == {OLDEST!r}
         qj.configure(ort_version={OLDEST!r}, offline=True)
-        for change in ({{"ort_version": {NEWEST!r}}}, {{"jvm_args": ["-Xmx1g"]}}, {{"jar": "other.jar"}}):
+        changes = dict(ort_version={NEWEST!r}, jvm_args=["-Xmx1g"], jar="other.jar")
+        for name, value in changes.items():
             with pytest.raises(qj.SetupError, match="already runs"):
-                qj.configure(**change)
+                qj.configure(**{{name: value}})
     """
     python(code, QAVREN_JVM_ORT_VERSION=OLDEST)
 

@@ -1,0 +1,119 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+import qavren_jvm as qj
+from qavren_jvm import graph, protos
+from qavren_jvm.dtypes import element_of
+from qavren_jvm.parity import compare_outputs
+from qavren_jvm.parity.inputs import given as user_inputs
+from qavren_jvm.parity.inputs.clues import Clues
+from qavren_jvm.parity.inputs.generation import Recipe, generate
+from qavren_jvm.signature import parse_type
+
+import sample_models
+from support import doubler, model
+
+SIGNATURE = graph.signature(onnx.load_from_string(doubler()))
+X = np.arange(4, dtype=np.float32)[None]
+TEXT_MODEL = sample_models.with_weights(
+    """g(int64[batch, length] ids, int64[batch, length] mask, int64[batch] lengths, float speed)
+        => (float[batch, length, 2] y) { narrow = Cast<to = 6>(ids) y = Gather(table, narrow) }""",
+    table=np.zeros((50, 2), np.float32),
+)
+
+
+def generated(content, **recipe):
+    proto = onnx.load_from_string(content)
+    return list(generate(graph.signature(proto), Clues(proto), Recipe(**recipe)))
+
+
+def test_generated_inputs_are_valid_and_vary():
+    cases = generated(TEXT_MODEL)
+    ordinary = [case.feed for case in cases if case.origin == "generated"]
+    assert len({feed["ids"].shape for feed in ordinary}) == 3
+    assert (ordinary[2]["ids"].min(), ordinary[2]["ids"].max()) == (0, 49)
+    for feed in ordinary:
+        assert feed["mask"][:, 0].all()
+        assert (feed["lengths"] == feed["ids"].shape[1]).all()
+        assert feed["speed"].shape == ()
+    empty, extremes = (case.feed for case in cases if case.origin == "edge")
+    assert (len(empty["ids"]), extremes["ids"].max()) == (0, 2**63 - 1)
+
+
+def test_the_seed_decides_and_overrides_hold():
+    first, again, other = (generated(doubler(), seed=seed)[0].feed["x"] for seed in (1, 1, 2))
+    assert (first == again).all()
+    assert (first != other).all()
+    cases = generated(TEXT_MODEL, dims={"length": [3, 4], "batch": 9}, ranges={"ids": (7, 8)})
+    assert [case.feed["ids"].shape for case in cases[:3]] == [(9, 3), (9, 4), (9, 3)]
+    assert set(cases[0].feed["ids"].flat) == {7, 8}
+    with pytest.raises(qj.OptionsError, match="'lenght'"):
+        generated(TEXT_MODEL, dims={"lenght": 3})
+    with pytest.raises(qj.InputError, match="too large"):
+        generated(doubler(), dims={"batch": 2**40})
+
+
+def test_each_string_column_gets_its_own_categories():
+    content, frame = sample_models.sklearn_pipeline()
+    cases = generated(content)
+    for name in ("city", "plan"):
+        assert set(cases[2].feed[name].flat) <= set(frame[name])
+    assert "😀" in cases[-1].feed["city"]
+
+
+def test_every_file_format_gives_the_same_feed(tmp_path):
+    np.save(tmp_path / "a.npy", X)
+    np.savez(tmp_path / "b.npz", x=X)
+    np.savez_compressed(tmp_path / "c.npz", X)
+    (tmp_path / "d.JSON").write_bytes(json.dumps({"x": X.tolist()}).encode("utf-8-sig"))
+    (tmp_path / "e.json").write_bytes(json.dumps([{"x": X.tolist()}] * 2).encode("utf-16"))
+    (data_set := tmp_path / "sets/test_data_set_0").mkdir(parents=True)
+    onnx.save_tensor(onnx.helper.make_tensor("", 1, X.shape, X.flat), data_set / "input_0.pb")
+    cases = list(user_inputs.cases([tmp_path, tmp_path / "sets", data_set], SIGNATURE))
+    assert [np.array(case.feed["x"]).tolist() for case in cases] == [X.tolist()] * 8
+
+
+def test_pickles_and_damaged_files_are_refused_by_name(tmp_path):
+    np.save(tmp_path / "objects.npy", np.array([{}], object), allow_pickle=True)
+    (tmp_path / "cut.npz").write_bytes(b"PK\x03\x04")
+    (tmp_path / "cut.json").write_text('{"x": [1,')
+    for name in ("objects.npy", "cut.npz", "cut.json", "absent.npy"):
+        with pytest.raises(qj.InputError, match=name):
+            list(user_inputs.cases(tmp_path / name, SIGNATURE))
+
+
+def test_json_maps_with_integer_keys(tmp_path):
+    content = model("g(map(int64, float[]) x) => (map(int64, float[]) x) { }")
+    (tmp_path / "m.json").write_text('{"x": {"-1": 0.5}}')
+    (case,) = user_inputs.cases(
+        tmp_path / "m.json", graph.signature(onnx.load_from_string(content))
+    )
+    assert case.feed == {"x": {-1: 0.5}}
+
+
+TENSORS = hnp.arrays(
+    st.sampled_from(["bool", "uint16", "int64", "float16", "float32"]),
+    hnp.array_shapes(min_dims=0, min_side=0),
+) | st.lists(st.text()).map(lambda texts: np.array(texts, object))
+TYPED = st.one_of(
+    TENSORS.map(lambda x: (f"tensor({element_of(x).name})", x)),
+    TENSORS.map(lambda x: (f"seq(tensor({element_of(x).name}))", [x, x])),
+    st.lists(st.dictionaries(st.text(), st.floats(width=32, allow_nan=False)), max_size=3).map(
+        lambda maps: ("seq(map(string,tensor(float)))", maps)
+    ),
+)
+
+
+@given(typed=TYPED, name=st.text())
+def test_values_survive_their_files(tmp_path_factory, typed, name):
+    value_type, path = parse_type(typed[0]), tmp_path_factory.getbasetemp() / "value.pb"
+    path.write_bytes(protos.encode(name, value_type, typed[1]))
+    read_name, value = protos.read_file(path, value_type)
+    assert read_name == name
+    assert compare_outputs({"y": value}, {"y": typed[1]})["y"].status == "bit-identical"
