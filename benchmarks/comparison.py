@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from polygraphy.comparator import CompareFunc, IterationResult
+from polygraphy.comparator import IterationResult, SimpleCompareFunc
 from polygraphy.logger import G_LOGGER
 
 from benchmarks.timing import Race, duration, show
@@ -41,7 +41,7 @@ def rows() -> Iterator[list[str]]:
         ]
         contestants = {
             "ours": partial(compare_outputs, {"y": actual}, {"y": expected}),
-            "peer": partial(CompareFunc.simple(), *results),
+            "peer": partial(SimpleCompareFunc(), *results),
         }
         race = Race(contestants, rounds=5, warm=0)
         yield [title, duration(race.seconds("ours")), race.cell("peer", "ours")]

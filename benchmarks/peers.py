@@ -3,8 +3,8 @@
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from subprocess import PIPE, Popen
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any
 
 import jpype

@@ -1,4 +1,4 @@
-"""Eight threads for a long time: no crash, no wrong value, and no growth. Argument: a scale to 1."""
+"""Eight threads for long: no crash, no wrong value, and no growth. Argument: a scale up to 1."""
 
 import random
 import sys
@@ -13,6 +13,7 @@ import numpy as np
 import qavren_jvm as qj
 from benchmarks.peers import ONE_THREAD
 from benchmarks.timing import show
+from qavren_jvm.registry.system_memory import return_freed_memory
 
 from support import doubler, resident_mb
 
@@ -61,6 +62,12 @@ def on_threads(step: Callable[[random.Random], None], count: int) -> None:
         list(pool.map(repeat, range(count, count + THREADS)))
 
 
+def settled_mb() -> float:
+    """Without the freed inputs that glibc keeps for each thread, in any NumPy program."""
+    return_freed_memory()
+    return resident_mb()
+
+
 def main(scale: float) -> int:
     phases = [
         ("Small runs over changing shapes", small_run, 1_000_000),
@@ -68,13 +75,15 @@ def main(scale: float) -> int:
         ("Sessions closed or dropped", short_lived_session, 1000),
         ("Closes racing with runs", close_racing_with_runs, 1000),
     ]
-    for _, step, count in phases:  # until the JVM has compiled, and the arena holds 8 results
+    # ORT's arena keeps its peak, so the warm-up takes it there: every thread holding a result.
+    [SHARED(np.ones((2_000_000, 4), np.float32)) for _ in range(THREADS)].clear()
+    for _, step, count in phases:
         on_threads(step, count // 10)
-    before, rows = resident_mb(), []
+    before, rows = settled_mb(), []
     for title, step, count in phases:
         started = time.perf_counter()
         on_threads(step, int(count * scale))
-        seconds, growth = time.perf_counter() - started, resident_mb() - before
+        seconds, growth = time.perf_counter() - started, settled_mb() - before
         rows.append([title, f"{int(count * scale):,}", f"{seconds:.0f} s", f"{growth:+.0f} MB"])
     show("Soak", ["Phase", "Count", "Time", "Memory since warm-up"], rows)
     return int(growth >= ALLOWED_GROWTH_MB)

@@ -1,5 +1,7 @@
 """ONNX Runtime's Java API from Python. Importing this package starts nothing."""
 
+from typing import TYPE_CHECKING, Any
+
 from qavren_jvm.backend import attach, available_providers, ort_version
 from qavren_jvm.config import configure
 from qavren_jvm.enums import ExecutionMode, LogLevel, OptLevel
@@ -18,10 +20,12 @@ from qavren_jvm.errors import (
 )
 from qavren_jvm.options import SessionOptions
 from qavren_jvm.providers import Provider
-from qavren_jvm.registry import ModelPolicy, ModelRegistry, ModelStatus
 from qavren_jvm.run_options import RunOptions
 from qavren_jvm.session import OrtSession
 from qavren_jvm.signature import ModelMetadata, ValueInfo
+
+if TYPE_CHECKING:
+    from qavren_jvm.registry import ModelPolicy, ModelRegistry, ModelStatus
 
 __all__ = [
     "ClosedError",
@@ -52,3 +56,14 @@ __all__ = [
     "configure",
     "ort_version",
 ]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """The registry is a third of the import time, and most programs have no use for it."""
+        if name not in __all__:
+            raise AttributeError(f"module 'qavren_jvm' has no attribute {name!r}")
+        from qavren_jvm import registry
+
+        return getattr(registry, name)

@@ -14,6 +14,7 @@ from qavren_jvm.signature import ModelMetadata, Signature
 
 BackendName: TypeAlias = Literal["jvm", "jvm-plain", "native"]
 Feed: TypeAlias = Mapping[str, Any]
+Run: TypeAlias = Callable[[Feed, tuple[str, ...] | None, Any], dict[str, Any]]
 
 
 class Control(Protocol):

@@ -1,6 +1,7 @@
 """`OrtSession.bind`: repeated runs on the caller's own arrays."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from qavren_jvm.memory import bytes_of
 from qavren_jvm.signature import Signature, ValueInfo
 from qavren_jvm.values import check_names, conform, has_odd_bools
 
-# As any float it is a NaN that no kernel produces; as an integer it is merely improbable.
-_CANARY = b"\xa7\x7f\xd3\x7f\xb5\x7f\xf9\x7f"
+# By size in bytes: as a float each is a NaN that no kernel makes; as an integer, just improbable.
+_CANARIES = {8: ("Q", 0x7FF97FB57FD37FA7), 4: ("I", 0x7FD37FA7), 2: ("H", 0x7FA7), 1: ("B", 0xA7)}
 
 
 class BoundRun:
@@ -35,19 +36,19 @@ class BoundRun:
         self._pinned = backend.pin(self._inputs, self._outputs) if pin else None
         # An unknown graph may leave an output unwritten, which a surviving canary gives away.
         watched = [array for array in self._outputs.values() if array.size and can_pin is None]
-        heads = [bytes_of(array)[: len(_CANARY)].data for array in watched]
-        self._canaries = [(head, memoryview(_CANARY[: len(head)])) for head in heads]
+        self._canaries = list(map(_canary_for, watched))
 
-    def step(self) -> None:
+    def step(self, _feed: None, _outputs: None, _control: None) -> None:
+        """Shaped like a run, for the gate."""
         pinned = self._pinned
         if pinned is None or (self._bools and any(map(has_odd_bools, self._bools))):
             return self._run_and_copy()
         for head, canary in self._canaries:
-            head[:] = canary
+            head[0] = canary
         if not pinned():
             return self._run_and_copy()
         for head, canary in self._canaries:
-            if head == canary:
+            if head[0] == canary:
                 self._pinned = None
                 return self._run_and_copy()
         return None
@@ -62,6 +63,13 @@ class BoundRun:
                 )
         for name, array in self._outputs.items():
             array[...] = results[name]
+
+
+def _canary_for(array: Array) -> tuple[Any, int]:
+    """The start of the array as one word, and what to put there."""
+    size = next(size for size in _CANARIES if size <= array.nbytes)
+    word: Any = _CANARIES[size][0]
+    return bytes_of(array)[:size].data.cast(word), _CANARIES[size][1]
 
 
 def _check(signature: Signature, inputs: Mapping[str, Array], outputs: Mapping[str, Array]) -> None:

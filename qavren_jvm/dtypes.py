@@ -1,6 +1,7 @@
 """ONNX's element types: what each is called in ONNX Runtime, NumPy and Java."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -38,7 +39,7 @@ class ElementType:
         """Whether ONNX Runtime keeps several elements in a byte, where NumPy keeps one."""
         return 0 < self.bits < 8
 
-    def stored_size(self, shape: tuple[int, ...]) -> int:
+    def stored_size(self, shape: Sequence[int]) -> int:
         return (math.prod(shape) * self.bits + 7) // 8
 
     def pack(self, array: Array) -> Array:
@@ -49,7 +50,7 @@ class ElementType:
         bits = np.unpackbits(codes, axis=1, count=self.bits, bitorder="little")
         return np.packbits(bits, bitorder="little")
 
-    def copy_from(self, memory: Any, shape: tuple[int, ...]) -> Array:
+    def copy_from(self, memory: Any, shape: Sequence[int]) -> Array:
         """A new array with the elements that `memory` holds in the engine's layout."""
         if not self.is_packed:
             return np.ndarray(shape, self.dtype, memory).copy()

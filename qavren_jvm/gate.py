@@ -31,15 +31,24 @@ class Gate:
     def closed(self) -> bool:
         return self._refusal is not None
 
+    def guard(self, function: Callable[[Any, Any, Any], T]) -> Callable[[Any, Any, Any], T]:
+        """For a function of three arguments, as a run is: `*arguments` would double the cost."""
+        sign_in, sign_out = self._inside.append, self._inside.remove
+
+        def guarded(first: Any, second: Any, third: Any) -> T:
+            thread = get_ident()
+            try:
+                sign_in(thread)  # within `try`, as Ctrl-C may strike right after it
+                if self._refusal:
+                    raise self._refusal()
+                return function(first, second, third)
+            finally:
+                sign_out(thread)
+
+        return guarded
+
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
-        thread = get_ident()
-        try:
-            self._inside.append(thread)  # within `try`, as Ctrl-C may strike right after it
-            if self._refusal:
-                raise self._refusal()
-            return function(*arguments)
-        finally:
-            self._inside.remove(thread)
+        return self.guard(lambda *_: function(*arguments))(None, None, None)
 
     def refuse(self, refusal: Callable[[], QavrenError] = _CLOSED) -> None:
         self._refusal = self._refusal or refusal

@@ -1,6 +1,5 @@
 """`OrtSession`: one model, on any backend."""
 
-import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
@@ -8,10 +7,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from qavren_jvm import graph
-from qavren_jvm.backend import Backend, BackendName, Feed, load
+from qavren_jvm.backend import Backend, BackendName, Feed, Run, load
 from qavren_jvm.binding import BoundRun
+from qavren_jvm.controlling import run_controlled
 from qavren_jvm.dtypes import Array
-from qavren_jvm.errors import InputError, OptionsError, TerminatedError, UnsupportedError
+from qavren_jvm.errors import InputError, OptionsError, UnsupportedError
 from qavren_jvm.frozen import FrozenMap
 from qavren_jvm.model import Model, ModelSource
 from qavren_jvm.options import SessionOptions
@@ -78,8 +78,16 @@ class OrtSession:
         self.providers = backend.providers.accepted
         self.rejected_providers = FrozenMap(backend.providers.rejected)
         self._backend, self._source = backend, source
-        self._call, self._run = backend.gate.call, backend.run
+        self._call = backend.gate.call
+        self._run_through(backend.run)
         weakref.finalize(self, backend.gate.close).atexit = False
+
+    def _run_through(self, run: Run) -> None:
+        self._backend_run = run
+        self._run = self._backend.gate.guard(run)
+        self._run_with_options = self._backend.gate.guard(
+            partial(run_controlled, self._backend, run)
+        )
 
     def run(
         self, feed: Feed, outputs: Iterable[str] | None = None, options: RunOptions | None = None
@@ -88,13 +96,13 @@ class OrtSession:
         if outputs is not None:
             outputs = _names(outputs)
         if options is None:
-            return self._call(self._run, feed, outputs, None)
-        return self._call(self._run_controlled, feed, outputs, options)
+            return self._run(feed, outputs, None)
+        return self._run_with_options(feed, outputs, options)
 
     def __call__(self, value: Any) -> Any:
         """Run a model that has one input and one output."""
         input_name, output_name = self._only_names
-        return self._call(self._run, {input_name: value}, None, None)[output_name]
+        return self._run({input_name: value}, None, None)[output_name]
 
     async def run_async(
         self, feed: Feed, outputs: Iterable[str] | None = None, options: RunOptions | None = None
@@ -104,10 +112,12 @@ class OrtSession:
 
         names = None if outputs is None else _names(outputs)
         cancelled = Switch()
-        arguments = (feed, names, options or _DEFAULT_RUN_OPTIONS, cancelled)
+        arguments = (self._backend, self._backend_run, feed, names, options or _DEFAULT_RUN_OPTIONS)
         try:
             loop = asyncio.get_running_loop()
-            return await loop.run_in_executor(None, self._call, self._run_controlled, *arguments)
+            return await loop.run_in_executor(
+                None, self._call, run_controlled, *arguments, cancelled
+            )
         except asyncio.CancelledError:
             cancelled.trip()
             raise
@@ -115,7 +125,7 @@ class OrtSession:
     def bind(self, inputs: Mapping[str, Array], outputs: Mapping[str, Array]) -> Callable[[], None]:
         """A function that runs on the current contents of `inputs` and fills `outputs`."""
         bound = self._call(BoundRun, self._backend, inputs, outputs, self._can_pin)
-        step = partial(self._call, bound.step)
+        step = partial(self._backend.gate.guard(bound.step), None, None, None)
         step.session = self  # type: ignore[attr-defined]  # a dropped session would close
         return step
 
@@ -171,36 +181,6 @@ class OrtSession:
                 hint="Use session.run({name: value}).",
             )
         return next(iter(self.inputs)), next(iter(self.outputs))
-
-    def _run_controlled(
-        self, feed: Feed, outputs: tuple[str, ...] | None, options: RunOptions, *more: Switch
-    ) -> dict[str, Any]:
-        if not isinstance(options, RunOptions):
-            raise OptionsError(f"Expected qavren_jvm.RunOptions, got {type(options)}.")
-        switches, timer = [options.switch, *more], None
-        if options.timeout is not None:
-            switches.append(Switch())
-            timer = threading.Timer(options.timeout, switches[-1].trip)
-            timer.daemon = True
-        control = self._backend.control(options)
-        stop = control.terminate
-        try:
-            for switch in switches:
-                switch.connect(stop)
-            if timer:
-                timer.start()
-            return self._run(feed, outputs, control)
-        except TerminatedError as error:
-            if timer and switches[-1].tripped:
-                message = f"The run was stopped by its timeout of {options.timeout:g} s."
-                raise TerminatedError(message, code=error.code) from None
-            raise
-        finally:
-            if timer:
-                timer.cancel()
-            for switch in switches:
-                switch.disconnect(stop)
-            control.close()
 
 
 def _names(outputs: Iterable[str]) -> tuple[str, ...]:

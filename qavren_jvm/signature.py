@@ -70,7 +70,15 @@ class ValueInfo:
         """The type of a tensor's elements, or of the innermost values of a sequence or map."""
         return self.value_type.element.dtype
 
-    @property
+    @cached_property
+    def ready_form(self) -> tuple[np.dtype[Any] | None, int | None, tuple[tuple[int, int], ...]]:
+        """The dtype, rank and fixed sizes of an array that needs no conversion, if any does."""
+        is_plain = self.value_type.kind == "tensor" and self.dtype.kind not in "bO"
+        fixed = tuple((axis, size) for axis, size in enumerate(self.shape) if isinstance(size, int))
+        # The engine reports an unknown rank as it does a scalar, so neither can be checked.
+        return self.dtype if is_plain else None, len(self.shape) or None, fixed
+
+    @cached_property
     def optional(self) -> bool:
         return self.type.startswith("optional")
 

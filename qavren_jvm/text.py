@@ -2,17 +2,15 @@
 
 import re
 
-_CHANGED_BY_JNI = re.compile("[^\x01-\ud7ff\ue000-\uffff]")
-_UNPRINTABLE = re.compile(
-    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-)
+_CHANGED_BY_JNI = "[\0\ud800-\udfff\U00010000-\U0010ffff]"
+_UNPRINTABLE = "[\0-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 
 
 def survives_jni(text: str) -> bool:
     """JNI's modified UTF-8 differs from UTF-8 in NUL and in all beyond U+FFFF, such as emoji."""
-    return not _CHANGED_BY_JNI.search(text)
+    return not re.search(_CHANGED_BY_JNI, text)
 
 
 def printable(text: object) -> str:
     """With escapes for whatever would steer a terminal or break XML."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+    return re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], str(text))

@@ -18,20 +18,17 @@ _PYTHON_DATA = (list, tuple, range, bool, int, float)
 
 def conform_feed(signature: Signature, feed: Mapping[str, Any]) -> dict[str, Any]:
     inputs = signature.inputs
-    if not isinstance(feed, dict | Mapping):
+    if type(feed) is not dict and not isinstance(feed, Mapping):
         raise InputError(
             f"Inputs are given as a dict by name, not as {type(feed).__name__}. "
             + _expectation(signature)
         )
-    try:
-        conformed = {
-            name: conform(info, value)
-            for name, value in feed.items()
-            if not ((info := inputs[name]).optional and value is None)
-        }
-    except KeyError:
-        check_names(signature, feed)
-        raise
+    conformed = {}
+    for name, value in feed.items():
+        if name not in inputs:
+            check_names(signature, feed)
+        if value is not None or not inputs[name].optional:
+            conformed[name] = conform(inputs[name], value)
     if len(conformed) != len(inputs):
         check_names(signature, feed)
     return conformed
@@ -54,15 +51,20 @@ def check_names(signature: Signature, feed: Mapping[str, Any]) -> None:
 
 
 def conform(info: ValueInfo, value: Any, role: str = "Input") -> Any:
-    value_type = info.value_type
+    dtype, rank, fixed_sizes = info.ready_form
     try:
-        conformed = conform_to(value_type, value)
-        # The engine reports an unknown rank as it does a scalar, so neither can be checked.
-        if info.shape and value_type.kind == "tensor":
-            _check_shape(info, conformed.shape)
+        if not (type(value) is np.ndarray and value.dtype is dtype and value.flags.carray):
+            value = conform_to(info.value_type, value)
+        if rank is not None and type(value) is np.ndarray:
+            shape = value.shape
+            if len(shape) != rank:
+                raise ValueError(f"got shape {shape}, of rank {len(shape)}")
+            for axis, size in fixed_sizes:
+                if shape[axis] != size:
+                    raise ValueError(f"got shape {shape}")
     except (ValueError, TypeError, OverflowError, BufferError, RuntimeError) as problem:
         raise InputError(f"{role} {info.name!r} must be {info}: {problem}.") from None
-    return conformed
+    return value
 
 
 def conform_to(value_type: ValueType, value: Any) -> Any:
@@ -156,14 +158,6 @@ def _as_string(index: int, item: object) -> str:
     if isinstance(item, str):
         return item
     raise TypeError(f"element {index} is {item!r:.40}, not a string")
-
-
-def _check_shape(info: ValueInfo, shape: tuple[int, ...]) -> None:
-    if len(shape) != len(info.shape):
-        raise ValueError(f"got shape {shape}, of rank {len(shape)}")
-    for declared, size in zip(info.shape, shape):  # noqa: B905 - the keyword doubles the cost
-        if declared != size and type(declared) is int:
-            raise ValueError(f"got shape {shape}")
 
 
 def _expectation(signature: Signature) -> str:

@@ -1,5 +1,6 @@
 """Which ONNX Runtime jar to use."""
 
+import importlib.util
 import re
 import zipfile
 from pathlib import Path
@@ -62,14 +63,11 @@ def default_version(settings: Settings, *, refresh: bool = False) -> str:
 
 
 def wheel_version() -> str:
-    """The installed onnxruntime's version, found without importing it."""
-    from importlib import metadata
-
-    for flavour in ("", "-gpu", "-directml", "-openvino", "-qnn"):
-        try:
-            return ".".join(map(str, version_key(metadata.version(f"onnxruntime{flavour}"))))
-        except metadata.PackageNotFoundError:
-            continue
+    """Read from the package, which several distributions provide, without importing it."""
+    spec = importlib.util.find_spec("onnxruntime")
+    source = Path(spec.origin).read_bytes() if spec and spec.origin else b""
+    if found := re.search(rb"__version__ = .(\d+\.\d+\.\d+)", source):
+        return found[1].decode()
     raise SetupError(
         "onnxruntime is not installed, so there is no version to match.",
         hint="Install it, or set QAVREN_JVM_ORT_VERSION.",

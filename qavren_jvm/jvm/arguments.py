@@ -6,15 +6,16 @@ from operator import itemgetter
 from typing import Any
 
 import jpype
+import jpype.nio
 import numpy as np
 
 from qavren_jvm.backend import Feed
 from qavren_jvm.dtypes import STRING, Array
-from qavren_jvm.jvm import crossing, strings
+from qavren_jvm.jvm import strings, writing
 from qavren_jvm.jvm.capi import Value
 from qavren_jvm.jvm.empty_sequence import empty_sequence
 from qavren_jvm.jvm.ort import Ort
-from qavren_jvm.memory import address_of
+from qavren_jvm.memory import address_of, alias
 from qavren_jvm.signature import ValueInfo
 
 STAGE_UP_TO_BYTES = 64 << 10
@@ -24,6 +25,15 @@ STAGE_UP_TO_BYTES = 64 << 10
 _ALIGNMENT = 16
 _JOIN_FROM_COUNT, _JOIN_UP_TO_BYTES = 4, 1024
 _KEEP_UP_TO_STRINGS, _KEEP_UP_TO_CHARACTERS = 32, 4096
+
+
+def direct_buffer(array: Array) -> Any:
+    """A Java view that does not hold the array, which JPype would do until Java collects."""
+    if not array.size:
+        buffer = jpype.JClass("java.nio.ByteBuffer").allocateDirect(8).limit(0)
+    else:
+        buffer = jpype.nio.convertToDirectBuffer(alias(address_of(array), array.nbytes))
+    return buffer.order(jpype.JClass("java.nio.ByteOrder").nativeOrder())
 
 
 class ValueMap:
@@ -37,7 +47,7 @@ class ValueMap:
 
     def hold(self, info: ValueInfo, array: Array) -> None:
         """Point at the array's memory for as long as this map lives."""
-        value = crossing.lend(self._ort.api, info.value_type, array)
+        value = writing.lend(self._ort.api, info.value_type, array)
         self._kept[info.name] = None, self._point(info.name, value)
 
     def lend(self, info: ValueInfo, value: Any) -> object:
@@ -51,7 +61,7 @@ class ValueMap:
             # The tensor holds no array, only a place, where the next input often lies again.
             if kept_for != (place := (address, value.shape)):
                 self._kept.pop(name, None)
-                tensor = crossing.tensor_at(api, value_type.element, address, value.shape)
+                tensor = writing.tensor_at(api, value_type.element, address, value.shape)
                 self._kept[name] = place, self._point(name, tensor)
             return value
         is_short_text = value_type.element is STRING and _is_short_text(value)
@@ -61,7 +71,7 @@ class ValueMap:
         self._kept.pop(name, None)
         if value_type.item and value_type.item.kind == "tensor" and not value:
             return self._point(name, empty_sequence(self._ort, value_type.element))
-        lent = self._point(name, crossing.lend(api, value_type, value))
+        lent = self._point(name, writing.lend(api, value_type, value))
         if is_short_text:
             self._kept[name] = value.shape, lent
         return lent

@@ -15,13 +15,14 @@ from qavren_jvm.dtypes import Array
 from qavren_jvm.errors import ClosedError, UnsupportedError, load_error
 from qavren_jvm.gate import Gate
 from qavren_jvm.jvm import describe, process
+from qavren_jvm.jvm.arguments import direct_buffer
+from qavren_jvm.jvm.calls import Target
 from qavren_jvm.jvm.controls import Controls, JavaControl
 from qavren_jvm.jvm.interop import expect
 from qavren_jvm.jvm.options import JavaSessionOptions
 from qavren_jvm.jvm.ort import Ort
 from qavren_jvm.jvm.paths import path_for_java
-from qavren_jvm.jvm.pins import Target
-from qavren_jvm.jvm.plain import PlainRunner, direct_buffer
+from qavren_jvm.jvm.plain import PlainRunner
 from qavren_jvm.jvm.planner import Planner
 from qavren_jvm.jvm.runtime import default_ort, ort_of
 from qavren_jvm.model import ModelSource
@@ -46,7 +47,7 @@ class JavaBackend:
     ) -> None:
         """`owned` is closed with this backend, or by the caller if this raises."""
         self._ort, self.java, self.providers = ort, session, providers
-        self._handle = ort.handle_reader("OrtSession")(session)
+        self._handle = ort.handle("OrtSession", session)
         self.signature = signature = describe.signature(ort.api, self._handle)
         self.metadata = describe.metadata(ort.api, self._handle)
         names = [*signature.inputs, *signature.outputs]

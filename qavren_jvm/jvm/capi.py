@@ -112,12 +112,6 @@ class CApi:
         self.call("AllocatorFree", self.allocator, address)
         return text
 
-    def dimensions(self, shape_info: int) -> tuple[int, ...]:
-        rank = self.get("GetDimensionsCount", shape_info)
-        sizes = (ctypes.c_int64 * rank)()
-        self.call("GetDimensions", shape_info, sizes, rank)
-        return tuple(sizes[:])
-
     def fail(self, status: int) -> None:
         message = ctypes.string_at(self.raw["GetErrorMessage"](status)).decode(errors="replace")
         self.raw["ReleaseStatus"](status)

@@ -71,7 +71,8 @@ def _infos(api: CApi, session: int, role: str) -> dict[str, ValueInfo]:
 
 
 def _shape(api: CApi, tensor: int) -> Shape:
-    sizes = api.dimensions(tensor)
+    sizes = (ctypes.c_int64 * api.get("GetDimensionsCount", tensor))()
+    api.call("GetDimensions", tensor, sizes, len(sizes))
     names = (ctypes.c_char_p * len(sizes))()
     api.call("GetSymbolicDimensions", tensor, names, len(sizes))
     return tuple(

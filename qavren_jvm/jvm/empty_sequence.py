@@ -23,4 +23,4 @@ def empty_sequence(ort: Ort, element: ElementType) -> Value:
         content = jpype.JByte[:](model.SerializeToString())
         with ort.environment.createSession(content, options) as session:
             result = session.run(jpype.JClass("java.util.HashMap")())
-    return Value(ort.api, ort.handle_reader("OnnxSequence")(result.get(0)))
+    return Value(ort.api, ort.handle_of(result.get(0)))

@@ -9,10 +9,11 @@ import numpy as np
 
 from qavren_jvm.dtypes import element_of
 from qavren_jvm.errors import ClosedError, InputError, UnsupportedError
-from qavren_jvm.jvm import crossing, describe, process
+from qavren_jvm.jvm import describe, process, writing
 from qavren_jvm.jvm.attach import from_bridge
 from qavren_jvm.jvm.options import JavaSessionOptions
 from qavren_jvm.jvm.ort import Ort
+from qavren_jvm.jvm.reading import Reader
 from qavren_jvm.jvm.runtime import default_ort, ort_of, refuse_foreign_jvm, start
 from qavren_jvm.options import SessionOptions
 from qavren_jvm.signature import ValueInfo
@@ -116,9 +117,9 @@ def _to_numpy(value: Any) -> Any:
         return {str(entry.getKey()): _to_numpy(entry.getValue()) for entry in value}
     if class_name == "OnnxSequence" and not value.getInfo().length:
         return []
-    handle = ort.handle_reader(owner)(value)
+    handle = ort.handle_of(value)
     info = ValueInfo(class_name, *describe.take_type(ort.api, ort.api.get("GetTypeInfo", handle)))
-    return crossing.read(ort.api, info.value_type, handle)
+    return Reader(ort.api).read(info.value_type, handle)
 
 
 def _to_java(ort: Ort, value: Any) -> Any:
@@ -137,4 +138,4 @@ def _tensor(ort: Ort, name: str, value: Any) -> Any:
         raise InputError(f"{name!r} has a dtype that no ONNX tensor has.")
     array = conform(ValueInfo(name, f"tensor({element.name})", ()), value)
     info = ort.tensor_info(element.name, array.shape)
-    return ort.shell(crossing.copy_tensor(ort.api, element, array).disown(), info)
+    return ort.shell(writing.copy_tensor(ort.api, element, array).disown(), info)

@@ -10,7 +10,7 @@ from pathlib import Path
 import jpype
 
 from qavren_jvm import config
-from qavren_jvm.artifacts import jdk, libraries
+from qavren_jvm.artifacts import class_archive, jdk, libraries
 from qavren_jvm.errors import SetupError
 
 _ALWAYS = (
@@ -30,7 +30,7 @@ _SMALL_ADDRESS_SPACE = (
 def launch(settings: config.Settings, jar: Path | None) -> None:
     home = jdk.java_home(settings)
     library = jdk.jvm_library(home)
-    tuning = _tuning(settings, jar) if jar and not settings.classpath else []
+    tuning = _tuning(settings, home, jar) if jar and not settings.classpath else []
     # The JVM uses SIGSEGV for itself. Disabling faulthandler later would remove the JVM's handler.
     faulthandler.disable()
     try:
@@ -52,12 +52,16 @@ def launch(settings: config.Settings, jar: Path | None) -> None:
         jpype.JClass("java.lang.Thread").detach()  # the JVM's exit would wait for this thread
 
 
-def _tuning(settings: config.Settings, jar: Path) -> list[str]:
+def _tuning(settings: config.Settings, home: Path, jar: Path) -> list[str]:
     arguments = list(_ORT_ONLY)
     if not _sizes_its_own_heap(settings):
         arguments += _SMALL_HEAP
         if _address_space_is_limited():
             arguments += _SMALL_ADDRESS_SPACE
+    if not _users_arguments(settings):  # which might not suit an archive
+        classpath = [jar, Path(jpype.__file__).resolve().parents[1] / "org.jpype.jar"]
+        if all(str(path).isascii() for path in classpath):  # or JPype turns sharing off
+            arguments += class_archive.arguments(home, classpath, [*_ALWAYS, *arguments], settings)
     if folder := libraries.unpacked(jar, settings):
         arguments.append(f"-Donnxruntime.native.path={folder}")
     return arguments
@@ -65,8 +69,12 @@ def _tuning(settings: config.Settings, jar: Path) -> list[str]:
 
 def _sizes_its_own_heap(settings: config.Settings) -> bool:
     """The JVM refuses to start with two collectors, or with heap sizes that contradict."""
+    return bool(re.search(r"-Xm[snx]|-XX:\+Use\w+GC\b", _users_arguments(settings)))
+
+
+def _users_arguments(settings: config.Settings) -> str:
     inherited = (os.environ.get(name, "") for name in ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"))
-    return bool(re.search(r"-Xm[snx]|-XX:\+Use\w+GC\b", " ".join([*settings.jvm_args, *inherited])))
+    return " ".join([*settings.jvm_args, *inherited]).strip()
 
 
 def _address_space_is_limited() -> bool:

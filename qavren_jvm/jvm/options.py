@@ -12,7 +12,7 @@ from qavren_jvm.declaration import Setters, setter_calls
 from qavren_jvm.dtypes import element_of
 from qavren_jvm.enums import OrtEnum
 from qavren_jvm.errors import OptionsError, QavrenError, RunError, UnsupportedError
-from qavren_jvm.jvm import crossing
+from qavren_jvm.jvm import writing
 from qavren_jvm.jvm.capi import Value
 from qavren_jvm.jvm.ort import Ort
 from qavren_jvm.options import SessionOptions
@@ -83,7 +83,7 @@ class JavaSessionOptions:
                 (ctypes.c_char_p * len(options))(*map(str.encode, texts))
                 for texts in (options.keys(), options.values())
             )
-            handle = self._ort.handle_reader(_SESSION_OPTIONS)(self.java)
+            handle = self._ort.handle(_SESSION_OPTIONS, self.java)
             generic = _GENERIC_NAMES.get(name, name.upper()).encode()
             self._ort.api.call(
                 "SessionOptionsAppendExecutionProvider", handle, generic, keys, values, len(options)
@@ -104,7 +104,7 @@ def apply(ort: Ort, options: object, target: Any, class_name: str, tensors: list
                     arguments = [jpype.JClass("java.util.Map").of(*arguments)]
                 getattr(target, setters.java)(*arguments)
             else:
-                _call_c_twin(ort, setters, ort.handle_reader(class_name)(target), given)
+                _call_c_twin(ort, setters, ort.handle(class_name, target), given)
         except jpype.JException as problem:
             raise OptionsError(f"{name}: {problem.getMessage()}") from None
         except RunError as problem:
@@ -121,7 +121,7 @@ def _convert(ort: Ort, value: Any, tensors: list[Value]) -> Any:
     if isinstance(value, OrtEnum):
         return ort.constant(value)
     if isinstance(value, np.ndarray) and (element := element_of(value)):
-        tensors.append(crossing.lend_tensor(ort.api, element, value))
+        tensors.append(writing.lend_tensor(ort.api, element, value))
         return ort.shell(tensors[-1].handle)
     return str(value) if isinstance(value, Path) else value
 

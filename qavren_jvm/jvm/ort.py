@@ -26,7 +26,6 @@ class Ort:
     def __init__(self, loader: Any) -> None:
         self._loader = loader
         self._classes: dict[str, Any] = {}
-        self._handle_readers: dict[str, Callable[[Any], int]] = {}
         environment = self["OrtEnvironment"]
         if not hasattr(environment, "getVersion"):
             require_supported("1.14 or earlier")
@@ -52,12 +51,18 @@ class Ort:
             raise member.missing_from(f"ONNX Runtime Java {self.version}")
         return constant
 
-    def handle_reader(self, class_name: str) -> Callable[[Any], int]:
-        """A function from an instance of that class to the address of its C twin."""
-        if class_name not in self._handle_readers:
-            field = self._private_field(class_name, "nativeHandle")
-            self._handle_readers[class_name] = field.getLong
-        return self._handle_readers[class_name]
+    def handle(self, class_name: str, instance: Any) -> int:
+        """The address of the C twin of a session or of options."""
+        return int(self._private_field(class_name, "nativeHandle").getLong(instance))
+
+    def handle_of(self, value: Any) -> int:
+        """The address of the C twin of any `OnnxValue`."""
+        return int(self.handle_method.invoke(None, value))
+
+    @cached_property
+    def handle_method(self) -> Any:
+        find = self["OrtSession"].class_.getDeclaredMethod
+        return self._private("OrtSession.getHandle", find, "getHandle", self["OnnxValue"])
 
     def shell(self, handle: int, info: Any = None) -> Any:
         """An `OnnxTensor` around any C value. Without `info`, it is fit only to be passed on."""
@@ -91,6 +96,8 @@ class Ort:
     def translate(
         self, problem: Any, make: Callable[[str | None, str], QavrenError]
     ) -> QavrenError:
+        if isinstance(problem, jpype.JClass("java.lang.reflect.UndeclaredThrowableException")):
+            problem = problem.getCause()  # from a call that is bound inside Java
         if not isinstance(problem, self["OrtException"]):
             return make(None, str(problem))
         return make(str(problem.getCode().name()), _CODE_PREFIX.sub("", str(problem.getMessage())))

@@ -5,17 +5,16 @@ from contextlib import ExitStack
 from typing import Any
 
 import jpype
-import jpype.nio
 import numpy as np
 
 from qavren_jvm.backend import Feed
 from qavren_jvm.dtypes import STRING, Array, ElementType
 from qavren_jvm.errors import UnsupportedError, run_error
 from qavren_jvm.jvm import process
+from qavren_jvm.jvm.arguments import direct_buffer
+from qavren_jvm.jvm.calls import Target
 from qavren_jvm.jvm.controls import JavaControl
-from qavren_jvm.jvm.pins import Target
 from qavren_jvm.limits import JAVA_BUFFER_BYTES, plain_input_obstacle, plain_output_obstacle
-from qavren_jvm.memory import address_of, alias
 from qavren_jvm.signature import ValueInfo, ValueType
 from qavren_jvm.values import conform_feed
 
@@ -72,15 +71,6 @@ class PlainRunner:
             return create(environment, getattr(buffer, _VIEWS[element.java_name])(), shape)
         java_type = getattr(self._ort["OnnxJavaType"], str(element.java_name))
         return create(environment, buffer, shape, java_type)
-
-
-def direct_buffer(array: Array) -> Any:
-    """A Java view that does not hold the array, which JPype would do until Java collects."""
-    if not array.size:
-        buffer = jpype.JClass("java.nio.ByteBuffer").allocateDirect(8).limit(0)
-    else:
-        buffer = jpype.nio.convertToDirectBuffer(alias(address_of(array), array.nbytes))
-    return buffer.order(jpype.JClass("java.nio.ByteOrder").nativeOrder())
 
 
 def _read(info: ValueInfo, value_type: ValueType, value: Any) -> Any:

@@ -1,7 +1,6 @@
 """Chooses, reuses and bounds the plans of one session."""
 
 from collections.abc import Callable, Hashable, Mapping
-from contextlib import suppress
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
@@ -14,19 +13,21 @@ from qavren_jvm.dtypes import Array
 from qavren_jvm.errors import UnsupportedError
 from qavren_jvm.jvm import process
 from qavren_jvm.jvm.arguments import ValueMap
+from qavren_jvm.jvm.calls import PinnedCall, Target
 from qavren_jvm.jvm.controls import JavaControl
-from qavren_jvm.jvm.pins import PinnedCall, Target
 from qavren_jvm.jvm.plans import Plan
 from qavren_jvm.model import SMALL_MODEL_BYTES, ModelSource
 from qavren_jvm.signature import ValueInfo
 from qavren_jvm.values import conform, conform_feed
 
-PIN_AFTER_CALLS = 16
+PLAN_AFTER_SIGHTINGS = 4
+PIN_AFTER_CALLS = 12
 MAX_PLANS = 256
 MAX_PLAN_BYTES = 16 << 20
 
 _layout = attrgetter("__class__", "shape", "dtype")
 _this_thread = process.this_thread
+_NONE_IDLE: list[Plan] = []
 
 
 class Planner:
@@ -41,7 +42,8 @@ class Planner:
         self._source = source if source and source.size <= SMALL_MODEL_BYTES else None
         self._by_layout: dict[Hashable, list[Plan]] = {}
         self._by_names: dict[Hashable, list[Plan]] = {}
-        self._seen: set[Hashable] = set()
+        self._sightings: dict[Hashable, int] = {}
+        self._recent: tuple[Hashable, list[Plan]] = None, _NONE_IDLE
         self._plan_count = self._plan_bytes = 0
 
     def run(
@@ -49,10 +51,16 @@ class Planner:
     ) -> dict[str, Any]:
         _this_thread.seen  # noqa: B018 - process.notice_thread, without the cost of a call
         try:
-            idle = self._by_layout[(outputs, *feed, *map(_layout, feed.values()))]
-            plan = idle.pop()
-            checked = False
-        except (KeyError, IndexError, AttributeError, TypeError):
+            layout = (outputs, *feed, *map(_layout, feed.values()))
+            recent_layout, idle = self._recent
+            if layout != recent_layout:  # comparing costs less than hashing
+                idle = self._by_layout.get(layout, _NONE_IDLE)
+                if idle:
+                    self._recent = layout, idle
+            plan, checked = idle.pop() if idle else None, False
+        except (IndexError, AttributeError, TypeError):  # lists, sequences and maps have no layout
+            plan = None
+        if plan is None:
             feed, checked = conform_feed(self._signature, feed), True
             idle, plan = self._find_plan(feed, outputs)
         try:
@@ -91,24 +99,25 @@ class Planner:
 
     def forget(self) -> None:
         """Drop every plan. One that is running is freed when it ends."""
-        self._by_layout, self._by_names = {}, {}
+        self._by_layout, self._by_names, self._sightings = {}, {}, {}
+        self._recent = None, _NONE_IDLE
         self._plan_count = self._plan_bytes = 0
 
     def _find_plan(self, feed: Feed, outputs: tuple[str, ...] | None) -> tuple[list[Plan], Plan]:
         """A layout gets plans of its own when it repeats. Until then, all its inputs are lent."""
-        layout = None
-        with suppress(AttributeError):  # sequences and maps have none
+        try:
             layout = (outputs, *feed, *map(_layout, feed.values()))
-        repeats = layout in self._seen
+            if len(self._sightings) >= 4 * MAX_PLANS:
+                self._sightings = {}
+            self._sightings[layout] = sightings = self._sightings.get(layout, 0) + 1
+        except AttributeError:
+            sightings = 0
+        repeats = sightings >= PLAN_AFTER_SIGHTINGS
         key = layout if repeats else (outputs, *feed)
-        if layout and not repeats:
-            if len(self._seen) >= 4 * MAX_PLANS:
-                self._seen.clear()
-            self._seen.add(layout)
-        if idle := self._pools(repeats).get(key):
-            with suppress(IndexError):  # another thread was quicker
-                return idle, idle.pop()
-        plan = Plan(self._target, self._select(feed, outputs), feed, fixed_layout=repeats)
+        try:
+            return (idle := self._pools(repeats)[key]), idle.pop()
+        except (KeyError, IndexError):
+            plan = Plan(self._target, self._select(feed, outputs), feed, fixed_layout=repeats)
         self._account(1, plan.staged_bytes)
         return self._pools(repeats).setdefault(key, []), plan
 
@@ -146,9 +155,10 @@ class Planner:
     def _run_unpinned(self, plan: Plan, control: JavaControl | None) -> dict[str, Any]:
         results = plan.run_unpinned(self._target.ordinary if control is None else control.java)
         plan.unpinned_calls += 1
-        due = plan.unpinned_calls == PIN_AFTER_CALLS
-        if due and plan.has_pinnable_outputs(results) and self._can_pin:
-            self._account(0, plan.pin(results))
+        if plan.unpinned_calls == PIN_AFTER_CALLS:
+            plan.bind_in_java()
+            if plan.has_pinnable_outputs(results) and self._can_pin:
+                self._account(0, plan.pin(results))
         return results
 
     @cached_property

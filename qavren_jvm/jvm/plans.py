@@ -9,13 +9,14 @@ import jpype
 from qavren_jvm.backend import Feed
 from qavren_jvm.dtypes import Array
 from qavren_jvm.errors import run_error
-from qavren_jvm.jvm import crossing, pins
+from qavren_jvm.jvm import pins
 from qavren_jvm.jvm.arguments import STAGE_UP_TO_BYTES, Stages, ValueMap
+from qavren_jvm.jvm.calls import CollectingCall, Target
 from qavren_jvm.jvm.capi import Value
-from qavren_jvm.jvm.pins import Target
+from qavren_jvm.jvm.reading import Reader
 from qavren_jvm.signature import ValueInfo
 
-_VALUE_CLASSES = {"tensor": "OnnxTensorLike", "seq": "OnnxSequence", "map": "OnnxMap"}
+_MOST_COLLECTED = 32  # outputs; method handles nest one deeper for each
 
 
 class Plan:
@@ -28,7 +29,9 @@ class Plan:
         self._names = jpype.JClass("java.util.LinkedHashSet")()
         for info in outputs:
             self._names.add(info.name)
-        self._readers = [self._reader(info) for info in outputs]
+        reader = Reader(target.ort.api)
+        self._readers = [(info.name, self._reading(reader, info)) for info in outputs]
+        self._collecting: CollectingCall | None = None
         infos = target.signature.inputs
         small = {
             name: value
@@ -49,15 +52,25 @@ class Plan:
     def run_unpinned(self, run_options: Any) -> dict[str, Any]:
         ort = self._target.ort
         try:
-            result = self._target.session.run(self.inputs.java, self._names, run_options)
+            if self._collecting:
+                self._collecting.run(run_options)
+                handles = self._collecting.handles.tolist()
+            else:
+                result = self._target.session.run(self.inputs.java, self._names, run_options)
+                handles = list(map(ort.handle_of, map(result.get, range(len(self._readers)))))
         except jpype.JException as problem:
             raise ort.translate(problem, run_error) from None
         # We release the values ourselves. Java's objects have no finalizer, and are just dropped.
-        owned = [
-            (name, read, Value(ort.api, get_handle(result.get(index))))
-            for index, (name, get_handle, read) in enumerate(self._readers)
-        ]
-        return {name: read(value) for name, read, value in owned}
+        values = [Value(ort.api, handle) for handle in handles]
+        results = {}
+        for (name, read), value in zip(self._readers, values):  # noqa: B905
+            results[name] = read(value.handle, value)
+        return results
+
+    def bind_in_java(self) -> None:
+        """Worth its cost for a plan that is used often."""
+        if len(self._outputs) <= _MOST_COLLECTED:
+            self._collecting = CollectingCall(self._target, self.inputs, self._names)
 
     def has_pinnable_outputs(self, results: Mapping[str, Any]) -> bool:
         inputs = self._target.signature.inputs  # an output that is an input is never written
@@ -76,13 +89,12 @@ class Plan:
         self.run_pinned = pins.LoanedPins(self._target, self.inputs, examples).run
         return size * pins.LOAN_SETS
 
-    def _reader(self, info: ValueInfo) -> tuple[str, Callable[[Any], int], Callable[[Value], Any]]:
-        ort, value_type = self._target.ort, info.value_type
-        read: Callable[[Value], Any]
+    def _reading(self, reader: Reader, info: ValueInfo) -> Callable[[int, Value], Any]:
+        value_type = info.value_type
         if info.name in self._target.signature.inputs:  # it is that input's own memory
-            read = partial(crossing.copy_out, ort.api, value_type)
-        elif value_type.item and value_type.item.key:
-            read = partial(crossing.take_zipmap, ort.api, value_type)
-        else:
-            read = partial(crossing.take, ort.api, value_type)
-        return info.name, ort.handle_reader(_VALUE_CLASSES[value_type.kind]), read
+            return lambda handle, _: reader.read(value_type, handle)
+        if value_type.item and value_type.item.key:
+            return lambda handle, _: reader.zipmap(value_type, handle)
+        if value_type.kind == "tensor":
+            return partial(reader.tensor, value_type.element)
+        return partial(reader.read, value_type)

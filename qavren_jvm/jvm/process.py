@@ -2,6 +2,7 @@
 
 import atexit
 import faulthandler
+import gc
 import os
 import threading
 import weakref
@@ -95,6 +96,8 @@ def _before_exit() -> None:
 def _in_forked_child() -> None:
     if jpype.isJVMStarted():
         jpype.config.onexit = False
+        # JPype has Python's collector call Java's, which would wait for a thread that is gone.
+        gc.callbacks[:] = [each for each in gc.callbacks if each is not _jpype._collect]
         Value.stop_releasing()
         for gate in (setup, *(tenant.gate for tenant in tenants)):
             gate.abandon(_forked)

@@ -17,6 +17,7 @@ from qavren_jvm.jvm.ort import Ort
 _lock = threading.RLock()
 _orts: dict[Any, Ort] = {}  # by class loader
 _default: Ort | None = None
+_our_jar: Path | None = None
 
 
 def start(*, add_ort: bool = True) -> None:
@@ -25,6 +26,7 @@ def start(*, add_ort: bool = True) -> None:
     ORT's jar joins the configured class path if that has none. An application that loads ORT in a
     class loader of its own passes `add_ort=False`.
     """
+    global _our_jar
     with _lock:
         if jpype.isJVMStarted():
             return
@@ -35,7 +37,8 @@ def start(*, add_ort: bool = True) -> None:
             if not (entry.parent if entry.name == "*" else entry).exists():
                 raise SetupError(f"The class path entry {entry} does not exist.")
         needs_jar = add_ort and not any(map(ort_jar.holds_ort, settings.classpath))
-        launch(settings, ort_jar.resolve(settings) if needs_jar else None)
+        _our_jar = ort_jar.resolve(settings) if needs_jar else None
+        launch(settings, _our_jar)
         process.runs_only_ort = needs_jar and not settings.classpath
 
 
@@ -88,7 +91,7 @@ def _join(settings: config.Settings) -> Ort:
             f"ONNX Runtime Java did not start: {problem.getCause() or problem}",
             hint="`qavren-jvm doctor` shows which jar and JVM are in use.",
         ) from None
-    jar = _location(ort)
+    jar = _our_jar or _location(ort)
     if settings.jar and (named := ort_jar.version_of(settings.jar)):
         config.require_running("the version of jar", named, ort.version)
     config.require_running("ort_version", settings.ort_version or ort.version, ort.version)
@@ -101,7 +104,7 @@ def _join(settings: config.Settings) -> Ort:
 
 def _loader_with_ort(settings: config.Settings) -> Any:
     loader = jpype.JClass("org.jpype.JPypeContext").getInstance().getClassLoader()
-    if loader.getResource(ort_jar.SESSION_CLASS) is None:
+    if not _our_jar and loader.getResource(ort_jar.SESSION_CLASS) is None:
         jpype.addClassPath(str(ort_jar.resolve(settings)))
     return jpype.JClass("ai.onnxruntime.OrtSession").class_.getClassLoader()
 

@@ -34,7 +34,7 @@ def _fill_each(api: CApi, tensor: int, strings: list[str]) -> None:
         ctypes.memmove(target, encoded, len(encoded))
 
 
-def read(api: CApi, tensor: int, shape: tuple[int, ...]) -> Array:
+def read(api: CApi, tensor: int, shape: list[int]) -> Array:
     count = math.prod(shape)
     if not count:
         return np.empty(shape, object)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,8 @@ class NativeBackend:
         )
         self._extension_inputs = _of_extension_type(self.signature.inputs)
         self._extension_outputs = _of_extension_type(self.signature.outputs)
+        self._has_extensions = bool(self._extension_inputs or self._extension_outputs)
+        self._output_names = lru_cache(64)(self._select)
         self.gate = Gate(self._release)
 
     def _load(self, source: ModelSource, options: SessionOptions) -> Any:
@@ -74,19 +77,11 @@ class NativeBackend:
         self, feed: Feed, outputs: tuple[str, ...] | None, control: NativeControl | None
     ) -> dict[str, Any]:
         values = conform_feed(self.signature, feed)
-        selected = self.signature.select(outputs)
-        types = {info.name: info.value_type for info in selected}
-        names = list(types)
-        as_ort_values = not self._extension_outputs.isdisjoint(names)
-        for name in values.keys() if as_ort_values else self._extension_inputs & values.keys():
-            values[name] = to_ort_value(self.signature.inputs[name].value_type, values[name])
-        run = self._session.run_with_ort_values if as_ort_values else self._session.run
-        try:
-            results = dict(zip(names, run(names, values, control and control.native), strict=True))
-        except Exception as problem:
-            raise run_error(*_status(problem)) from None
-        if as_ort_values:
-            return {name: from_ort_value(types[name], value) for name, value in results.items()}
+        names = self._output_names(outputs)
+        if self._has_extensions:
+            results = self._run_with_extensions(values, names, control)
+        else:
+            results = self._call(self._session.run, values, names, control)
         for name, value in results.items():
             if value is None and not self.signature.outputs[name].optional:
                 raise RunError(f"The engine left the output {name!r} unwritten.")
@@ -94,13 +89,38 @@ class NativeBackend:
                 results[name] = value.copy()  # it may be the caller's own memory
         return results
 
+    def _select(self, outputs: tuple[str, ...] | None) -> list[str]:
+        # Asking for each type refuses those that have no NumPy form.
+        return [info.name for info in self.signature.select(outputs) if info.value_type]
+
+    def _run_with_extensions(
+        self, values: dict[str, Any], names: list[str], control: NativeControl | None
+    ) -> dict[str, Any]:
+        as_ort_values = not self._extension_outputs.isdisjoint(names)
+        for name in values.keys() if as_ort_values else self._extension_inputs & values.keys():
+            values[name] = to_ort_value(self.signature.inputs[name].value_type, values[name])
+        if not as_ort_values:
+            return self._call(self._session.run, values, names, control)
+        results = self._call(self._session.run_with_ort_values, values, names, control)
+        outputs = self.signature.outputs
+        return {name: from_ort_value(outputs[name].value_type, results[name]) for name in names}
+
+    @staticmethod
+    def _call(
+        run: Any, values: dict[str, Any], names: list[str], control: NativeControl | None
+    ) -> dict[str, Any]:
+        try:
+            return dict(zip(names, run(names, values, control and control.native)))  # noqa: B905
+        except Exception as problem:
+            raise run_error(*_status(problem)) from None
+
     def control(self, options: RunOptions) -> NativeControl:
         return NativeControl(options)
 
     def pin(
         self, inputs: Mapping[str, Array], outputs: Mapping[str, Array]
     ) -> Callable[[], bool] | None:
-        if self._extension_inputs or self._extension_outputs or self.providers.accepted != (CPU,):
+        if self._has_extensions or self.providers.accepted != (CPU,):
             return None  # for another device, onnxruntime copies inputs once, when they are bound
         binding = self._session.io_binding()
         for bind, arrays in ((binding.bind_input, inputs), (binding.bind_output, outputs)):

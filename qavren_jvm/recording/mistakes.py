@@ -72,9 +72,8 @@ def _same(first: Array, second: Array) -> bool:
         return False
     # Most guesses are wrong from the start, which spares the pass over a large tensor.
     heads = first.flat[:64], second.flat[:64]
-    roughly = np.allclose(
-        *heads, rtol=1e-2, atol=1e-2 * np.nanmax(np.abs(heads[1])), equal_nan=True
-    )
+    slack = 1e-2 * np.abs(np.nan_to_num(heads[1])).max()
+    roughly = np.allclose(*heads, rtol=1e-2, atol=slack, equal_nan=True)
     return bool(roughly and _near(first, second).all())
 
 

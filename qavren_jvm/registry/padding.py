@@ -1,12 +1,12 @@
 """Pads smaller inputs up to a model's pinned shapes, and trims its outputs back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from qavren_jvm import graph
-from qavren_jvm.backend import BackendName, Feed
+from qavren_jvm.backend import BackendName, Feed, Run
 from qavren_jvm.dtypes import Array
 from qavren_jvm.errors import InputError, OptionsError
 from qavren_jvm.model import ModelSource
@@ -29,13 +29,14 @@ class PaddedSession(OrtSession):
             raise OptionsError("pad_values needs an .onnx model and free_dimension_overrides.")
         declared = graph.signature(model)
         super().__init__(source, options, backend=backend)
-        self._run = _Padding(self._run, declared, options.free_dimension_overrides, policy).run
+        pinned = options.free_dimension_overrides
+        self._run_through(_Padding(self._backend.run, declared, pinned, policy).run)
 
 
 class _Padding:
     def __init__(
         self,
-        run: Callable[[Feed, Any, Any], dict[str, Any]],
+        run: Run,
         declared: Signature,
         pinned: Mapping[str, int],
         policy: ModelPolicy,

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import qavren_jvm as qj
-from qavren_jvm.jvm.planner import PIN_AFTER_CALLS
+from qavren_jvm.jvm.planner import PIN_AFTER_CALLS, PLAN_AFTER_SIGHTINGS
 
 from support import EVERY_PATH, doubler, model
 
@@ -26,7 +26,7 @@ PASS_THROUGH = model("g(float[n] x) => (float[n] x, float[n] y) { y = Neg(x) }")
 
 
 def test_the_tests_reach_the_pinned_path():
-    assert len(EVERY_PATH) > PIN_AFTER_CALLS + 4
+    assert len(EVERY_PATH) > PLAN_AFTER_SIGHTINGS + PIN_AFTER_CALLS + 4
 
 
 @pytest.mark.parametrize("rows", [1, 3000, 40_000, 200_000])

@@ -10,7 +10,7 @@ import pytest
 from support import doubler, endless, python
 
 START = """
-import os, signal, sys, threading, time
+import gc, os, signal, sys, threading, time
 import numpy as np, qavren_jvm as qj
 from support import resident_mb
 def opened(): return qj.OrtSession(sys.argv[1])
@@ -113,6 +113,9 @@ def test_a_forked_child_gets_a_clear_error_and_exits(script):
                 except qj.SetupError as error:
                     print(error.hint)
             session.close()
+            for _ in range(3):
+                garbage = [[bytearray(1000)] for _ in range(100_000)]
+                gc.collect()
             sys.exit(0)
         assert os.wait()[1] == 0 and session(x).sum() == 8
     """)

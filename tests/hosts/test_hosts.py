@@ -99,7 +99,8 @@ def test_a_jep_host_keeps_its_session_signals_and_hooks(jep_host, ending):
     with jep_host(EXAMPLES / "in_jep.py") as host:
         output = ""
         while "Java still has its session" not in output:
-            assert (line := host.stdout.readline()), output
+            line = host.stdout.readline()
+            assert line, output
             output += line
         host.send_signal(ending) if ending else host.stdin.close()
         assert host.wait(60) == (128 + ending if ending else 0)

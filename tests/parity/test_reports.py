@@ -21,7 +21,9 @@ def failing(tmp_path_factory):
         proto.graph.node[0].attribute.append(helper.make_attribute("keys_strings", ["😀", "a"]))
 
     folder = tmp_path_factory.mktemp("reports")
-    graph = "g(string[n] x) => (float[n] y) { y = ai.onnx.ml.LabelEncoder<values_floats=[1.0, 2.0]>(x) }"
+    graph = """g(string[n] x) => (float[n] y) {
+        y = ai.onnx.ml.LabelEncoder<values_floats = [1.0, 2.0]>(x)
+    }"""
     flags = ["--ort-version", OLDEST, "--ort-version", NEWEST, "--locate"]
     flags += ["--html", folder / "out/r.html", "--junit", folder / "r.xml"]
     return folder, cli("parity", saved(folder, edited(model(graph), rename)), *flags, check=1)

@@ -1,9 +1,7 @@
 import json
-import os
-import tempfile
+import sys
 from decimal import Decimal
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -105,7 +103,7 @@ def test_pandas_nan_is_a_value_and_a_folder_is_read_in_order(tmp_path):
 
 
 def planted(path, rows):
-    """Returns the positions of the 7 rows whose emoji Java cannot match, which flips their label."""
+    """Returns the positions of 7 rows whose emoji Java cannot match, which flips their label."""
     positions = np.linspace(0, rows - 1, 7).astype(int)
     random, writer = np.random.default_rng(0), None
     for start in range(0, rows, 100_000):
@@ -147,18 +145,17 @@ def test_a_pandas_table_through_a_zipmap_with_a_null():
 @pytest.mark.slow
 def test_memory_is_flat_at_ten_times_the_rows(tmp_path):
     code = f"""
-        import resource, sys
+        import re, resource, sys
         from qavren_jvm.parity import compare
         assert compare(sys.argv[1], sys.argv[2], **{LAYOUT}).cells[0].rows.different == 7
-        print(*(resource.getrusage(who).ru_maxrss for who in (0, resource.RUSAGE_CHILDREN)))
+        print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+        print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
     """
     peaks = []
     for rows in (10**6, 10**7):
         planted(tmp_path / "rows.parquet", rows)
-        # Through a shell's fork, since Linux would carry this process's own peak over an exec.
-        outer = f"import subprocess, sys, textwrap; subprocess.run([sys.executable, '-c', textwrap.dedent({code!r}), *sys.argv[1:]], check=True)"
         finished = python(
-            outer, saved(tmp_path, classifier()), tmp_path / "rows.parquet", timeout=280
+            code, saved(tmp_path, classifier()), tmp_path / "rows.parquet", timeout=280
         )
         peaks.append(np.array(finished.stdout.split(), int))
     print("peak KiB of the parent and of the larger worker:", peaks)
@@ -166,8 +163,7 @@ def test_memory_is_flat_at_ten_times_the_rows(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("memory", ["2g"])
-def test_spark_finds_the_same_seven(tmp_path, memory):
+def test_spark_finds_the_same_seven(tmp_path):
     tool("java")
     positions = planted(tmp_path / "rows.parquet", 10**6)
     (temporary := tmp_path / "tmp").mkdir()
@@ -179,15 +175,15 @@ def test_spark_finds_the_same_seven(tmp_path, memory):
             SparkSession.builder.master("local[2]")
             .config("spark.driver.host", "127.0.0.1")
             .config("spark.ui.enabled", "false")
-            .config("spark.executor.pyspark.memory", {memory!r})
+            .config("spark.executor.pyspark.memory", "2g")
             .config("spark.sql.files.maxPartitionBytes", "6m")
             .config("spark.executorEnv.QAVREN_JVM_CACHE_DIR", "/dev/null/none")
             .getOrCreate()
         )
         frame = spark.read.parquet(sys.argv[2])
         assert frame.rdd.getNumPartitions() > 2
-        limit = spark.sparkContext.parallelize([0], 1).map(lambda _: resource.getrlimit(resource.RLIMIT_AS)[0])
-        print(limit.collect(), file=sys.stderr)
+        task = spark.sparkContext.parallelize([resource.RLIMIT_AS], 1)
+        assert task.map(lambda kind: resource.getrlimit(kind)[0]).collect() == [2 << 30]
         print(compare(sys.argv[1], frame, **{LAYOUT}).to_json())
         spark.stop()
     """
@@ -197,10 +193,9 @@ def test_spark_finds_the_same_seven(tmp_path, memory):
         tmp_path / "rows.parquet",
         timeout=280,
         TMPDIR=str(temporary),
-        PYSPARK_PYTHON=os.sys.executable,
+        PYSPARK_PYTHON=sys.executable,
         SPARK_LOCAL_IP="127.0.0.1",
     )
-    print(finished.stderr[-600:])
     assert_exactly(json.loads(finished.stdout), positions, 10**6)
     assert not [
         path for path in temporary.iterdir() if "qavren" in path.name or "onnx" in path.name

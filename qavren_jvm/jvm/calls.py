@@ -1,0 +1,81 @@
+"""`session.run` with its arguments bound inside Java, by method handles.
+
+JPype charges for every argument that it converts and every object that it wraps, and that comes to
+more than a small model's run. These calls are dear to build, and then cross once with nothing.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import jpype
+import numpy as np
+
+from qavren_jvm.dtypes import Array
+from qavren_jvm.jvm.arguments import ValueMap, direct_buffer
+from qavren_jvm.jvm.ort import Ort
+from qavren_jvm.signature import Signature
+
+
+@dataclass(frozen=True)
+class Target:
+    """The Java session that is called, with the run options that the exit can terminate."""
+
+    ort: Ort
+    session: Any
+    signature: Signature
+    ordinary: Any
+    quiet: Any
+
+
+class PinnedCall:
+    """Writes the outputs into the given arrays. `run` is valid while this object lives."""
+
+    def __init__(self, target: Target, inputs: ValueMap, outputs: Mapping[str, Array]) -> None:
+        self._inputs, self._outputs = inputs, ValueMap(target.ort)
+        for name, array in outputs.items():
+            self._outputs.hold(target.signature.outputs[name], array)
+        nothing = jpype.JClass("java.util.Collections").emptySet()
+        bound = _run(target, inputs.java, nothing, self._outputs.java, target.quiet)
+        self.run: Callable[[], None] = _as_interface("java.lang.Runnable", bound).run
+
+
+class CollectingCall:
+    """Takes Java's run options, and leaves the addresses of the outputs' C values in `handles`."""
+
+    def __init__(self, target: Target, inputs: ValueMap, names: Any) -> None:
+        java, ort, handles = jpype.JClass, target.ort, _method_handles()
+        self.handles = np.zeros(names.size(), np.int64)
+        cells = direct_buffer(self.handles).asLongBuffer()
+        put = _method(java("java.nio.LongBuffer"), "put", jpype.JInt, jpype.JLong).bindTo(cells)
+        get = _method(ort["OrtSession$Result"], "get", jpype.JInt)
+        handle_of = handles.publicLookup().unreflect(ort.handle_method)
+        collect = None
+        for index in map(java("java.lang.Integer"), range(names.size())):
+            handle = handles.filterReturnValue(handles.insertArguments(get, 1, [index]), handle_of)
+            store = handles.filterReturnValue(handle, handles.insertArguments(put, 0, [index]))
+            store = handles.dropReturn(store)
+            collect = handles.foldArguments(store, collect) if collect else store
+        run = _run(target, inputs.java, names, java("java.util.Collections").emptyMap())
+        whole = handles.filterReturnValue(run, collect)
+        self.run: Callable[[Any], None] = _as_interface("java.util.function.Consumer", whole).accept
+
+
+def _method_handles() -> Any:
+    return jpype.JClass("java.lang.invoke.MethodHandles")
+
+
+def _method(owner: Any, name: str, *types: Any) -> Any:
+    return _method_handles().publicLookup().unreflect(owner.class_.getMethod(name, *types))
+
+
+def _run(target: Target, *arguments: Any) -> Any:
+    maps, sets = jpype.JClass("java.util.Map"), jpype.JClass("java.util.Set")
+    ort = target.ort
+    run = _method(ort["OrtSession"], "run", maps, sets, maps, ort["OrtSession$RunOptions"])
+    return _method_handles().insertArguments(run, 0, [target.session, *arguments])
+
+
+def _as_interface(name: str, handle: Any) -> Any:
+    interface, proxies = jpype.JClass(name), jpype.JClass("java.lang.invoke.MethodHandleProxies")
+    return jpype.JObject(proxies.asInterfaceInstance(interface, handle), interface)
