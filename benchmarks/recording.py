@@ -1,7 +1,8 @@
 """What the recorder costs an application that runs MiniLM."""
 
+import statistics
 import tempfile
-from contextlib import ExitStack
+import time
 from functools import partial
 from pathlib import Path
 
@@ -11,25 +12,44 @@ from qavren_jvm.recording.launcher import RecordingLimits, agent_argument
 
 from support import minilm
 
+PAIRS = 300
+
+
+def while_recording(folder: Path, length: int) -> list[str]:
+    """Every second run is recorded. Two JVMs would differ by more than the cost itself."""
+    agent, times = agent_argument(folder, RecordingLimits(runs=PAIRS, every=2)), []
+    with java_program(minilm(), agent) as program:
+        for _ in range(2 * PAIRS):
+            started = time.perf_counter()
+            program(1, [length], 1)
+            times.append(time.perf_counter() - started)
+    pairs = list(zip(times[::2], times[1::2], strict=True))
+    ratio = statistics.median(recorded / skipped for recorded, skipped in pairs)
+    return [duration(statistics.median(times[1::2])), f"{ratio:.3f}"]
+
+
+def past_the_limit(folder: Path, length: int) -> list[str]:
+    agent = agent_argument(folder, RecordingLimits(runs=1))
+    with (
+        java_program(minilm()) as alone,
+        java_program(minilm()) as twin,
+        java_program(minilm(), agent) as traced,
+    ):
+        programs = {"alone": alone, "twin": twin, "traced": traced}
+        runs = {name: partial(program, 1, [length], 1) for name, program in programs.items()}
+        race = Race(runs, rounds=61, turn=0.05, warm=2)
+    return [race.cell(name, "alone") for name in ("traced", "twin")]
+
+
 if __name__ == "__main__":
-    rows = []
-    for length in (16, 128):
-        with ExitStack() as stack:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            agents = {
-                "alone": [],
-                "alone again": [],
-                "recording": [agent_argument(folder, RecordingLimits(runs=10**9))],
-                "past the limit": [agent_argument(folder, RecordingLimits(runs=1))],
-            }
-            programs = {
-                name: partial(stack.enter_context(java_program(minilm(), *agent)), 1, [length], 1)
-                for name, agent in agents.items()
-            }
-            for program in programs.values():
-                program()  # loads the model
-            race = Race(programs, rounds=101, turn=0.05, warm=0.1)
-        ratios = [race.cell(name, "alone") for name in list(agents)[1:]]
-        rows.append([f"{length} tokens", duration(race.seconds("alone")), *ratios])
-    headers = ["MiniLM", "Alone", "A second copy, alone", "Recording every run", "Past the limit"]
-    show("Time of a Java application's run, over its time alone", headers, rows)
+    with tempfile.TemporaryDirectory() as temporary:
+        rows = [
+            [
+                str(length),
+                *while_recording(Path(temporary), length),
+                *past_the_limit(Path(temporary), length),
+            ]
+            for length in (16, 64, 128)
+        ]
+    headers = ["Tokens", "A run", "Recorded", "Past the limit", "No agent, another JVM"]
+    show("Time of a Java application's MiniLM run, over its time unrecorded", headers, rows)

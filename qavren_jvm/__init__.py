@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-from qavren_jvm.backend import attach, available_providers, ort_version
 from qavren_jvm.config import configure
 from qavren_jvm.enums import ExecutionMode, LogLevel, OptLevel
 from qavren_jvm.errors import (
@@ -21,6 +20,7 @@ from qavren_jvm.errors import (
 from qavren_jvm.options import SessionOptions
 from qavren_jvm.providers import Provider
 from qavren_jvm.run_options import RunOptions
+from qavren_jvm.runtimes import attach, available_providers, ort_version
 from qavren_jvm.session import OrtSession
 from qavren_jvm.signature import ModelMetadata, ValueInfo
 

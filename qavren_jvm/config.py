@@ -104,6 +104,7 @@ class Changes(TypedDict, total=False):
     global_inter_op_threads: int | None
 
 
+_JAR_CHOICES = {"jar", "ort_version"}
 _lock = threading.RLock()
 _configured: dict[str, Any] = {}
 _in_force: dict[str, Any] = {}
@@ -120,6 +121,8 @@ def configure(**changes: Unpack[Changes]) -> None:
     with _lock:
         for name in given.keys() & _in_force.keys():
             require_running(name, getattr(wanted, name), _in_force[name])
+        if given.keys() & _JAR_CHOICES:
+            _configured.update(dict.fromkeys(_JAR_CHOICES))  # over an earlier choice, or a variable
         _configured.update({name: getattr(wanted, name) for name in given})
 
 
@@ -130,8 +133,6 @@ def current() -> Settings:
         if (value := os.environ.get(variable := f"QAVREN_JVM_{field.name.upper()}"))
     }
     with _lock:
-        if _configured.keys() & {"jar", "ort_version"}:  # two ways to make one choice
-            variables |= {"jar": None, "ort_version": None}
         return Settings(**(variables | _configured))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from qavren_jvm import graph
-from qavren_jvm.backend import Backend, BackendName, Feed, Run, load
+from qavren_jvm.backend import Backend, BackendName, Feed, Run
 from qavren_jvm.binding import BoundRun
 from qavren_jvm.controlling import run_controlled
 from qavren_jvm.dtypes import Array
@@ -16,6 +16,7 @@ from qavren_jvm.frozen import FrozenMap
 from qavren_jvm.model import Model, ModelSource
 from qavren_jvm.options import SessionOptions
 from qavren_jvm.run_options import RunOptions, Switch
+from qavren_jvm.runtimes import load
 from qavren_jvm.signature import ModelMetadata, Signature, ValueInfo
 from qavren_jvm.values import conform
 

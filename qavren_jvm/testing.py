@@ -4,7 +4,8 @@ from typing import Any, Unpack
 
 from qavren_jvm.model import Model
 from qavren_jvm.options import SessionOptions
-from qavren_jvm.parity.api import Choices, compare
+from qavren_jvm.parity.api import compare
+from qavren_jvm.parity.choices import Choices
 from qavren_jvm.parity.report import Report
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from qavren_jvm.artifacts import cache
 from qavren_jvm.artifacts.coordinate import Coordinate
-from qavren_jvm.config import Settings, require_running
+from qavren_jvm.config import Settings
 from qavren_jvm.errors import SetupError, UnsupportedError
 
 OLDEST_SUPPORTED = (1, 17)
@@ -23,7 +23,10 @@ def resolve(settings: Settings) -> Path:
             )
         if version := version_of(settings.jar):
             require_supported(version)
-            require_running("ort_version", settings.ort_version or version, version)
+            if settings.ort_version not in (None, version):
+                raise SetupError(
+                    f"{settings.jar} is version {version}, not {settings.ort_version}."
+                )
         return settings.jar
     version = settings.ort_version or default_version(settings)
     require_supported(version)

@@ -23,4 +23,7 @@ def run(given: Namespace) -> int:
     jars = [ort_jar.resolve(replace(settings, ort_version=version)) for version in versions]
     if given.recorder:
         jars.append(bytecode_library())
-    return output.publish_facts({"jars": jars}, [], given.json)
+    if given.json:
+        return output.publish_facts({"jars": jars}, [], as_json=True)
+    print(*jars, sep="\n")  # bare, for use in a class path
+    return 0

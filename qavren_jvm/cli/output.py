@@ -35,8 +35,21 @@ def console() -> Console:
 
 
 def publish(report: Report, given: Namespace) -> int:
-    if not given.json:
-        terminal.show(report, console())  # first, so that an unwritable file does not lose it
+    try:
+        _write_files(report, given)  # first, since a closed pipe ends the process
+    except OSError as problem:
+        hint = "Choose a place that can be written to."
+        report.findings.append(
+            Finding("error", "unknown", f"Cannot write a report: {problem}", hint)
+        )
+    if given.json:
+        print(report.to_json())
+    else:
+        terminal.show(report, console())
+    return EXIT_STATUS[report.verdict]
+
+
+def _write_files(report: Report, given: Namespace) -> None:
     if given.junit:
         from qavren_jvm.rendering.junit import as_junit
 
@@ -45,9 +58,6 @@ def publish(report: Report, given: Namespace) -> int:
         from qavren_jvm.rendering.html import as_html
 
         _write(given.html, as_html(report).encode())
-    if given.json:
-        print(report.to_json())
-    return EXIT_STATUS[report.verdict]
 
 
 def publish_facts(facts: Mapping[str, Any], findings: Sequence[Finding], as_json: bool) -> int:

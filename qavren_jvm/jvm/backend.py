@@ -80,6 +80,8 @@ class JavaBackend:
         return None if self._plain else self._planner.pin(inputs, outputs)
 
     def end_profiling(self) -> str:
+        process.notice_thread()
+        _require_open(self._ort, self.java)
         api = self._ort.api
         return api.text("SessionEndProfiling", self._handle, api.allocator)
 
@@ -106,7 +108,7 @@ def _load(ort: Ort, source: ModelSource, options: SessionOptions, plain: bool) -
                 session = ort.environment.createSession(model, java_options.java)
         except jpype.JException as problem:
             raise ort.translate(problem, load_error) from None
-        owned.callback(session.close)
+        owned.callback(_close_unless_closed, ort, session)
         providers, source_for_later = java_options.providers, source.for_later()
         return JavaBackend(
             ort, session, owned, providers=providers, source=source_for_later, plain=plain
@@ -132,7 +134,16 @@ def _model_argument(
 def _borrow(java_session: Any) -> Backend:
     session = expect(java_session, "OrtSession")
     ort = ort_of(session)
-    if ort.is_closed("OrtSession", session):
-        raise ClosedError("The host has already closed that Java session.")
+    _require_open(ort, session)
     with ExitStack() as owned:
         return JavaBackend(ort, session, owned, providers=Negotiation())
+
+
+def _require_open(ort: Ort, session: Any) -> None:
+    if ort.is_closed("OrtSession", session):
+        raise ClosedError("The Java session has been closed from Java.")
+
+
+def _close_unless_closed(ort: Ort, session: Any) -> None:
+    if not ort.is_closed("OrtSession", session):
+        session.close()

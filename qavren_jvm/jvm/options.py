@@ -2,12 +2,14 @@
 
 import ctypes
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import jpype
 import numpy as np
 
+from qavren_jvm import parsing
 from qavren_jvm.declaration import Setters, setter_calls
 from qavren_jvm.dtypes import element_of
 from qavren_jvm.enums import OrtEnum
@@ -16,20 +18,19 @@ from qavren_jvm.jvm import writing
 from qavren_jvm.jvm.capi import Value
 from qavren_jvm.jvm.ort import Ort
 from qavren_jvm.options import SessionOptions
-from qavren_jvm.providers import Negotiation, Provider, short_name
+from qavren_jvm.providers import JAVA_PROVIDERS, Negotiation, Provider, short_name
 from qavren_jvm.text import survives_jni
 
 _SESSION_OPTIONS = "OrtSession$SessionOptions"
-_CONFIGURED_PROVIDERS = {
-    "cuda": ("addCUDA", "providers.OrtCUDAProviderOptions"),
-    "tensorrt": ("addTensorrt", "providers.OrtTensorRTProviderOptions"),
+_ADDERS = {short_name(name): (method, key) for method, (name, key) in JAVA_PROVIDERS.items()}
+_OPTION_CLASSES = {
+    "cuda": "providers.OrtCUDAProviderOptions",
+    "tensorrt": "providers.OrtTensorRTProviderOptions",
 }
-# The method, and the one option that it takes, with its default.
-_SIMPLE_PROVIDERS: dict[str, tuple[str, str, Any]] = {
-    "dml": ("addDirectML", "device_id", 0),
-    "dnnl": ("addDnnl", "use_arena", True),
-    "openvino": ("addOpenVINO", "device_type", ""),
-    "rocm": ("addROCM", "device_id", 0),
+_LONE_ARGUMENTS: dict[str, tuple[Callable[[Any], Any], str]] = {  # the type and the default
+    "device_id": (parsing.small_count, "0"),
+    "device_type": (str, ""),
+    "use_arena": (parsing.flag, "1"),
 }
 _GENERIC_NAMES = {"coreml": "CoreML", "vitisai": "VitisAI", "webgpu": "WebGPU"}
 
@@ -64,20 +65,19 @@ class JavaSessionOptions:
         return None
 
     def _add_provider(self, name: str, options: dict[str, str]) -> None:
+        method, key = _ADDERS.get(name, ("", None))
         if name == "cpu":
             self.java.addCPU(self._options.cpu_arena)
-        elif name in _CONFIGURED_PROVIDERS:
-            method, class_name = _CONFIGURED_PROVIDERS[name]
-            with self._ort[class_name]() as configured:
-                for key, value in options.items():
-                    configured.add(key, value)
+        elif name in _OPTION_CLASSES:
+            with self._ort[_OPTION_CLASSES[name]]() as configured:
+                for entry in options.items():
+                    configured.add(*entry)
                 getattr(self.java, method)(configured)
-        elif name in _SIMPLE_PROVIDERS:
-            method, key, default = _SIMPLE_PROVIDERS[name]
+        elif key:
             if unknown := options.keys() - {key}:
                 raise ValueError(f"Java's {method} takes only {key}, not {sorted(unknown)}")
-            given = options.get(key, default)
-            getattr(self.java, method)(given if default == "" else type(default)(int(given)))
+            parse, default = _LONE_ARGUMENTS[key]
+            getattr(self.java, method)(parse(options.get(key, default)))
         else:
             keys, values = (
                 (ctypes.c_char_p * len(options))(*map(str.encode, texts))

@@ -9,7 +9,7 @@ import jpype
 
 from qavren_jvm.artifacts.ort_jar import require_supported
 from qavren_jvm.enums import ExecutionMode, LogLevel, OptLevel, OrtEnum
-from qavren_jvm.errors import QavrenError, UnsupportedError
+from qavren_jvm.errors import ClosedError, QavrenError, UnsupportedError
 from qavren_jvm.jvm.capi import CApi
 
 _ENUMS: dict[type[OrtEnum], str] = {
@@ -98,6 +98,8 @@ class Ort:
     ) -> QavrenError:
         if isinstance(problem, jpype.JClass("java.lang.reflect.UndeclaredThrowableException")):
             problem = problem.getCause()  # from a call that is bound inside Java
+        if "a closed OrtSession" in str(problem):
+            return ClosedError("The Java session has been closed from Java.")
         if not isinstance(problem, self["OrtException"]):
             return make(None, str(problem))
         return make(str(problem.getCode().name()), _CODE_PREFIX.sub("", str(problem.getMessage())))

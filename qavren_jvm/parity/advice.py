@@ -40,6 +40,9 @@ def signature_findings(signature: Signature) -> Iterator[Finding]:
         if obstacle := plain_input_obstacle(info):
             hint = "Take a tensor of a type that Java has, and convert it inside the model."
             yield Finding("error", "binding", f"Input {info.name!r}: {obstacle}.", hint)
+        elif info.optional:
+            message = f"Input {info.name!r} is optional, which makes Java's getInputInfo() throw."
+            yield Finding("warning", "binding", message, "Use getInputNames() alone.")
     for info in signature.outputs.values():
         if obstacle := plain_output_obstacle(info):
             hint = "Convert it to an ordinary tensor inside the model."

@@ -5,6 +5,7 @@ import tempfile
 from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 WINDOW_BYTES = 128 << 20
 """The engine keeps each exposed tensor until the run ends, so this much is exposed at once."""
 _FIRST_WINDOW, _LARGEST_WINDOW = 8, 256
+_MOST_SUSPECTS = 16  # each costs two loads, and the first is nearly always the one
 
 
 def locate(lab: Lab, trial: Trial, feed: Feed, output: str) -> Location:
@@ -79,28 +81,38 @@ class _Search:
 
         node = window[bisect_left(range(len(window) - 1), True, key=removes_it)]
         explanation = (
-            "Exposing this node's result removes the difference, so it arises where the "
-            "optimiser fuses this node with its neighbours."
+            "Exposing this node's result, which prevents its fusion, removes the difference."
         )
+        if origin := self._first_inexact_before(node):
+            explanation += f" Earlier, {_label(origin[0])} differs on its own, within tolerance."
         return _location(node, node.output[0], explanation, fused=True)
 
     def _judge(self, node: "NodeProto", tensor: str) -> Location:
         """`tensor` is the first beyond tolerance, but its node may only magnify an error."""
         if not self._alone(node)[tensor].agrees:
             return _location(node, tensor, "Given identical inputs, this node alone differs.")
-        for earlier in graph.ancestors(self._model, graph.consumed(node)):
-            for name in self._inexact.intersection(earlier.output):
-                if self._alone(earlier)[name].status != "bit-identical":
-                    explanation = (
-                        "Given identical inputs, this node differs within tolerance. The error "
-                        f"first passes the tolerance at {node.op_type} {node.name or tensor!r}."
-                    )
-                    return _location(earlier, name, explanation)
+        if origin := self._first_inexact_before(node):
+            explanation = (
+                "Given identical inputs, this node differs within tolerance. The error first "
+                f"passes the tolerance at {_label(node)}."
+            )
+            return _location(*origin, explanation)
         explanation = (
-            "The difference first shows here, but no node up to here differs when run alone. It "
-            "arises in a fusion before this node, which exposing tensors prevents."
+            "The difference first shows here, but this node agrees when run alone. It arises "
+            "in a fusion before this node, which exposing tensors prevents."
         )
         return _location(node, tensor, explanation, fused=True)
+
+    def _first_inexact_before(self, node: "NodeProto") -> "tuple[NodeProto, str] | None":
+        suspects = (
+            (earlier, name)
+            for earlier in graph.ancestors(self._model, graph.consumed(node))
+            for name in self._inexact.intersection(earlier.output)
+        )
+        for earlier, name in islice(suspects, _MOST_SUSPECTS):
+            if self._alone(earlier)[name].status != "bit-identical":
+                return earlier, name
+        return None
 
     def _expose(self, window: list["NodeProto"]) -> dict[str, Difference]:
         names = [*(name for node in window for name in node.output), self._output]
@@ -164,6 +176,10 @@ def _declaration(name: str, value: Any) -> Any:
     inner = declared.type.sequence_type.elem_type if is_sequence else declared.type
     inner.tensor_type.elem_type = element.id
     return declared
+
+
+def _label(node: "NodeProto") -> str:
+    return f"{node.op_type} {node.name or node.output[0]!r}"
 
 
 def _location(node: "NodeProto", tensor: str, explanation: str, fused: bool = False) -> Location:

@@ -18,7 +18,7 @@ from typing import IO, Any, Literal
 import psutil
 
 from qavren_jvm import config
-from qavren_jvm.errors import QavrenError, SetupError
+from qavren_jvm.errors import OptionsError, QavrenError, SetupError
 
 _POLL_SECONDS = 0.05
 _START_SECONDS = 120.0
@@ -31,6 +31,10 @@ class Limits:
     """For each load and each run."""
     memory_bytes: int | None = None
     """Resident, for each side. None means 40% of the machine's."""
+
+    def __post_init__(self) -> None:
+        if not self.seconds > 0 or (self.memory_bytes or 1) < 0:
+            raise OptionsError("The limits on time and memory must be positive.")
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from qavren_jvm.declaration import changed
 from qavren_jvm.errors import InputError, RecordingError
 from qavren_jvm.model import ModelSource
 from qavren_jvm.options import SessionOptions
-from qavren_jvm.parity.api import Choices, study_of
+from qavren_jvm.parity.choices import Choices, study_of
 from qavren_jvm.parity.inputs import given
 from qavren_jvm.parity.inputs.case import Case
 from qavren_jvm.parity.report import Report
@@ -20,6 +20,7 @@ from qavren_jvm.providers import CPU
 from qavren_jvm.recording.folders import RecordedSession, read_recording
 from qavren_jvm.recording.preprocessing import compare_inputs
 from qavren_jvm.recording.translation import translate
+from qavren_jvm.session import OrtSession
 from qavren_jvm.signature import Signature
 
 
@@ -48,9 +49,8 @@ def replay(folder: Path, inputs: Any, options: SessionOptions | None, choices: C
 def signature_of(model: ModelSource) -> Signature:
     if proto := graph.read_model(model):
         return graph.signature(proto)
-    from qavren_jvm.backend import load  # only the engine can read an .ort file
-
-    return load("native", model, SessionOptions()).signature
+    with OrtSession(model, backend="native") as session:  # only the engine reads an .ort file
+        return Signature(session.inputs, session.outputs, session.overridable_initializers)
 
 
 def _replay_session(

@@ -9,12 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from qavren_jvm.backend import BackendName, checked_name
+from qavren_jvm.backend import BackendName
 from qavren_jvm.errors import ClosedError, MemoryBudgetError, ModelError, OptionsError
 from qavren_jvm.model import Model, ModelSource
 from qavren_jvm.options import SessionOptions
 from qavren_jvm.registry import loading, system_memory
 from qavren_jvm.registry.policy import ModelPolicy
+from qavren_jvm.runtimes import checked_name
 from qavren_jvm.session import OrtSession
 
 _WATCH_INTERVAL_SECONDS = 0.25

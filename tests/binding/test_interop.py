@@ -18,9 +18,17 @@ def test_a_borrowed_session_is_never_closed():
         assert_array_equal(borrowed(X), X * 2)
     assert_array_equal(owner(X), X * 2)
     java_session = owner.java
+    borrowed = qj.OrtSession.from_java(java_session)
+    java_session.close()
+    uses = (
+        borrowed.end_profiling,
+        lambda: borrowed(X),
+        lambda: qj.OrtSession.from_java(java_session),
+    )
+    for use in uses:
+        with pytest.raises(qj.ClosedError):
+            use()
     owner.close()
-    with pytest.raises(qj.ClosedError):
-        qj.OrtSession.from_java(java_session)
     with pytest.raises(qj.InputError, match=r"ai\.onnxruntime\.OrtSession"):
         qj.OrtSession.from_java("model.onnx")
 

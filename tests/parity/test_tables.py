@@ -39,6 +39,7 @@ def fed(table, inputs, **layout):
     "text",
     [
         "n,code\n1.5,007\n-2,NA\n",
+        "n, code\n1.5, 007\n  \n-2, NA\n",
         "\ufeffN;Code\r\n1.5;007\r\n\r\n-2e0;NA\r\n",
         '"code"\t n \n"007"\t +1.50\nNA\t-2',
     ],

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
@@ -85,7 +86,16 @@ def _csv(path: Path) -> Iterator[pa.RecordBatch]:
     with pyarrow.csv.open_csv(
         path,
         pyarrow.csv.ReadOptions(use_threads=False),
-        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, invalid_row_handler=_skip_if_blank
+        ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     ) as reader:
-        yield from (batch.replace_schema_metadata({UNTYPED: b""}) for batch in reader)
+        spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])  # "a, b, c"
+        for batch in reader:
+            columns = [pc.utf8_ltrim(each, " ") if spaced else each for each in batch.columns]
+            yield pa.record_batch(columns, schema=batch.schema.with_metadata({UNTYPED: b""}))
+
+
+def _skip_if_blank(row: Any) -> str:
+    return "error" if row.text.strip() else "skip"

@@ -1,4 +1,4 @@
-<project xmlns="http://maven.apache.org/POM/4.0.0">
+<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>qavren.tests</groupId>
   <artifactId>langchain4j-subject</artifactId>

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+IRIS = $$($(BIN)/python -c "from onnxruntime.datasets import get_example; print(get_example('logreg_iris.onnx'))")
+
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: demo test test-slow lint bench
+
+demo: .venv/test.installed
+	$(BIN)/qavren-jvm parity "$(IRIS)"
+
+test: .venv/test.installed
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
+
+test-slow: .venv/dev.installed
+	$(BIN)/pytest -q -n 2 -m slow
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/dev.installed
+	$(BIN)/python -m compileall -q qavren_jvm  # as an installed wheel has it
+	PYTHONPATH=tests $(BIN)/python -m benchmarks $(SUITES)
+
+# The stem is the extra to install.
+.venv/%.installed: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
