@@ -24,7 +24,10 @@ def test_a_healthy_model_passes(name, tmp_path):
     (cell,) = report["cells"]
     assert (report["verdict"], cell["status"]) == ("pass", "bit-identical")
     assert cell["cases_compared"] >= 3
-    assert all("ZipMap" in finding["message"] for finding in report["findings"])
+    expected = ["is a ZipMap", "empty batch, Java refused"] if name == "scikit-learn" else []
+    for finding, text in zip(report["findings"], expected, strict=True):
+        assert (finding["severity"], finding["cause"]) == ("warning", "binding")
+        assert text in finding["message"]
 
 
 @pytest.mark.slow

@@ -1,11 +1,14 @@
 """Chooses, reuses and bounds the plans of one session."""
 
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
 import jpype
+import numpy as np
+from numpy import ndarray
 
 from qavren_jvm import graph
 from qavren_jvm.backend import Feed
@@ -27,7 +30,22 @@ MAX_PLAN_BYTES = 16 << 20
 
 _layout = attrgetter("__class__", "shape", "dtype")
 _this_thread = process.this_thread
-_NONE_IDLE: list[Plan] = []
+
+
+def _layout_of(feed: Feed, outputs: tuple[str, ...] | None) -> Hashable:
+    return (outputs, *feed, *map(_layout, feed.values()))
+
+
+@dataclass(slots=True)
+class _Pool:
+    """The idle plans for one kind of call."""
+
+    outputs: tuple[str, ...] | None
+    inputs: list[tuple[str, tuple[int, ...], np.dtype[Any]]]
+    idle: list[Plan] = field(default_factory=list)
+
+
+_NO_POOL = _Pool((), [])
 
 
 class Planner:
@@ -40,10 +58,10 @@ class Planner:
         self._target, self._signature = target, target.signature
         # Pinning saves microseconds, which is not worth reading a large model for.
         self._source = source if source and source.size <= SMALL_MODEL_BYTES else None
-        self._by_layout: dict[Hashable, list[Plan]] = {}
-        self._by_names: dict[Hashable, list[Plan]] = {}
+        self._by_layout: dict[Hashable, _Pool] = {}
+        self._by_names: dict[Hashable, _Pool] = {}
         self._sightings: dict[Hashable, int] = {}
-        self._recent: tuple[Hashable, list[Plan]] = None, _NONE_IDLE
+        self._recent = _NO_POOL
         self._plan_count = self._plan_bytes = 0
 
     def run(
@@ -51,15 +69,19 @@ class Planner:
     ) -> dict[str, Any]:
         _this_thread.seen  # noqa: B018 - process.notice_thread, without the cost of a call
         try:
-            layout = (outputs, *feed, *map(_layout, feed.values()))
-            recent_layout, idle = self._recent
-            if layout != recent_layout:  # comparing costs less than hashing
-                idle = self._by_layout.get(layout, _NONE_IDLE)
-                if idle:
-                    self._recent = layout, idle
+            pool = self._recent
+            matches = outputs == pool.outputs and len(feed) == len(pool.inputs)
+            for name, shape, dtype in pool.inputs if matches else ():  # cheaper than a lookup
+                value = feed[name]
+                if value.shape != shape or value.dtype is not dtype or type(value) is not ndarray:
+                    matches = False
+                    break
+            if not matches:
+                pool = self._recent = self._by_layout.get(_layout_of(feed, outputs), _NO_POOL)
+            idle = pool.idle
             plan, checked = idle.pop() if idle else None, False
-        except (IndexError, AttributeError, TypeError):  # lists, sequences and maps have no layout
-            plan = None
+        except (LookupError, AttributeError, TypeError):  # lists, sequences and maps have no layout
+            plan, self._recent = None, _NO_POOL
         if plan is None:
             feed, checked = conform_feed(self._signature, feed), True
             idle, plan = self._find_plan(feed, outputs)
@@ -100,13 +122,13 @@ class Planner:
     def forget(self) -> None:
         """Drop every plan. One that is running is freed when it ends."""
         self._by_layout, self._by_names, self._sightings = {}, {}, {}
-        self._recent = None, _NONE_IDLE
+        self._recent = _NO_POOL
         self._plan_count = self._plan_bytes = 0
 
     def _find_plan(self, feed: Feed, outputs: tuple[str, ...] | None) -> tuple[list[Plan], Plan]:
         """A layout gets plans of its own when it repeats. Until then, all its inputs are lent."""
         try:
-            layout = (outputs, *feed, *map(_layout, feed.values()))
+            layout = _layout_of(feed, outputs)
             if len(self._sightings) >= 4 * MAX_PLANS:
                 self._sightings = {}
             self._sightings[layout] = sightings = self._sightings.get(layout, 0) + 1
@@ -115,13 +137,14 @@ class Planner:
         repeats = sightings >= PLAN_AFTER_SIGHTINGS
         key = layout if repeats else (outputs, *feed)
         try:
-            return (idle := self._pools(repeats)[key]), idle.pop()
+            return (idle := self._pools(repeats)[key].idle), idle.pop()
         except (KeyError, IndexError):
             plan = Plan(self._target, self._select(feed, outputs), feed, fixed_layout=repeats)
         self._account(1, plan.staged_bytes)
-        return self._pools(repeats).setdefault(key, []), plan
+        inputs = [(name, value.shape, value.dtype) for name, value in feed.items() if repeats]
+        return self._pools(repeats).setdefault(key, _Pool(outputs, inputs)).idle, plan
 
-    def _pools(self, fixed_layout: bool) -> dict[Hashable, list[Plan]]:
+    def _pools(self, fixed_layout: bool) -> dict[Hashable, _Pool]:
         return self._by_layout if fixed_layout else self._by_names
 
     @staticmethod

@@ -29,7 +29,7 @@ def zipmap_findings(signature: Signature) -> Iterator[Finding]:
             yield Finding(
                 "warning",
                 "binding",
-                f"Output {info.name!r} is a ZipMap, which Java reads slowly, a map for each row.",
+                f"Output {info.name!r} is a ZipMap. Java reads it slowly, and not at all if empty.",
                 "Export with options={'zipmap': False} to get a plain tensor.",
                 output=info.name,
             )

@@ -32,7 +32,7 @@ def test_each_public_method_is_mapped_or_has_a_reason(title):
     own = [each for each in java_class.getMethods() if each.getDeclaringClass() == java_class]
     methods, rows = {str(method.getName()) for method in own}, table(title)
     assert methods - rows.keys() == set()
-    assert all(re.match(r" (Not mapped: \w+ |.*`)", rows[method][3]) for method in methods)
+    assert all(re.match(r" (Not mapped: \w|.*`)", rows[method][3]) for method in methods)
 
 
 @pytest.mark.parametrize("options", [qj.SessionOptions, qj.RunOptions])

@@ -195,7 +195,6 @@ def test_spark_finds_the_same_seven(tmp_path):
         timeout=280,
         TMPDIR=str(temporary),
         PYSPARK_PYTHON=sys.executable,
-        SPARK_LOCAL_IP="127.0.0.1",
     )
     assert_exactly(json.loads(finished.stdout), positions, 10**6)
     assert not [
