@@ -75,8 +75,8 @@ def main(scale: float) -> int:
         ("Sessions closed or dropped", short_lived_session, 1000),
         ("Closes racing with runs", close_racing_with_runs, 1000),
     ]
-    # ORT's arena keeps its peak, so the warm-up takes it there: every thread holding a result.
-    [SHARED(np.ones((2_000_000, 4), np.float32)) for _ in range(THREADS)].clear()
+    # ORT's arena reserves twice its peak, and pages count only once touched. So touch them all.
+    [SHARED(np.ones((2_000_000, 4), np.float32)) for _ in range(2 * THREADS)].clear()
     for _, step, count in phases:
         on_threads(step, count // 10)
     before, rows = settled_mb(), []

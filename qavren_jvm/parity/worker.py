@@ -79,7 +79,7 @@ class Worker:
         own |= {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
         with self._log.open("wb") as log:
             self._process = process = psutil.Popen(
-                [sys.executable, "-P", "-m", "qavren_jvm.parity.worker_main"],
+                [sys.executable, "-P", "-m", "qavren_jvm.parity.worker_main", self._folder.name],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,

@@ -3,6 +3,7 @@
 import os
 import pickle
 import queue
+import shutil
 import sys
 import threading
 from typing import Any, BinaryIO
@@ -40,10 +41,12 @@ def _listen(parent: BinaryIO, requests: "queue.SimpleQueue[Any]") -> None:
         while True:
             requests.put(pickle.load(parent))
     finally:
-        os._exit(0)  # the parent is done or dead, and a run may never return
+        shutil.rmtree(sys.argv[1], ignore_errors=True)  # the parent has died, and cannot
+        os._exit(0)  # as a run may never return
 
 
 def main() -> None:
+    """The one argument is this worker's temporary folder."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever an engine prints must stay out of the replies
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()

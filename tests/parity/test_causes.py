@@ -190,9 +190,11 @@ def test_workers_end_with_a_killed_parent(tmp_path):
             assert time.monotonic() < deadline
             time.sleep(0.1)
         running = workers(parent)
+        folders = [child.cmdline()[-1] for child in running]
         os.kill(parent.pid, signal.SIGKILL)
     _, alive = psutil.wait_procs(running, timeout=3)
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
+    assert not any(map(os.path.exists, folders))
 
 
 def test_check_names_each_obstacle_with_a_fix():
