@@ -13,11 +13,12 @@ import numpy as np
 import qavren_jvm as qj
 from benchmarks.peers import ONE_THREAD
 from benchmarks.timing import show
-from qavren_jvm.registry.system_memory import return_freed_memory
 
 from support import doubler, resident_mb
 
 THREADS, ALLOWED_GROWTH_MB = 8, 30
+# A little less, and glibc would keep NumPy's freed inputs for each thread, whoever runs the model.
+LARGE_ROWS = (32 << 20) // 16
 MODEL = doubler()
 SHARED = qj.OrtSession(MODEL, ONE_THREAD)
 
@@ -33,7 +34,7 @@ def small_run(chance: random.Random) -> None:
 
 
 def large_run(chance: random.Random) -> None:
-    check(SHARED, 2_000_000, chance.randrange(10**6))
+    check(SHARED, LARGE_ROWS, chance.randrange(10**6))
 
 
 def short_lived_session(chance: random.Random) -> None:
@@ -62,28 +63,22 @@ def on_threads(step: Callable[[random.Random], None], count: int) -> None:
         list(pool.map(repeat, range(count, count + THREADS)))
 
 
-def settled_mb() -> float:
-    """Without the freed inputs that glibc keeps for each thread, in any NumPy program."""
-    return_freed_memory()
-    return resident_mb()
-
-
 def main(scale: float) -> int:
     phases = [
         ("Small runs over changing shapes", small_run, 1_000_000),
-        ("Runs with fresh 32 MB inputs", large_run, 1000),
+        ("Runs with fresh 32 MiB inputs", large_run, 1000),
         ("Sessions closed or dropped", short_lived_session, 1000),
         ("Closes racing with runs", close_racing_with_runs, 1000),
     ]
     # ORT's arena reserves twice its peak, and pages count only once touched. So touch them all.
-    [SHARED(np.ones((2_000_000, 4), np.float32)) for _ in range(2 * THREADS)].clear()
+    [SHARED(np.ones((LARGE_ROWS, 4), np.float32)) for _ in range(2 * THREADS)].clear()
     for _, step, count in phases:
         on_threads(step, count // 10)
-    before, rows = settled_mb(), []
+    before, rows = resident_mb(), []
     for title, step, count in phases:
         started = time.perf_counter()
         on_threads(step, int(count * scale))
-        seconds, growth = time.perf_counter() - started, settled_mb() - before
+        seconds, growth = time.perf_counter() - started, resident_mb() - before
         rows.append([title, f"{int(count * scale):,}", f"{seconds:.0f} s", f"{growth:+.0f} MB"])
     show("Soak", ["Phase", "Count", "Time", "Memory since warm-up"], rows)
     return int(growth >= ALLOWED_GROWTH_MB)
