@@ -36,9 +36,12 @@ class Backend(Protocol):
     def control(self, options: RunOptions) -> Control: ...
 
     def pin(
-        self, inputs: Mapping[str, Array], outputs: Mapping[str, Array]
+        self, inputs: Mapping[str, Array], outputs: Mapping[str, Array], trusted: bool
     ) -> Callable[[], bool] | None:
-        """A run on the arrays' own memory, which tells if it succeeded. None if there is none."""
+        """A run on the arrays' own memory, which tells if it succeeded. None if there is none.
+
+        A graph that is not `trusted` may leave an output unwritten, which must count as failure.
+        """
 
     def end_profiling(self) -> str: ...
 

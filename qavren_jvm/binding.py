@@ -1,19 +1,14 @@
 """`OrtSession.bind`: repeated runs on the caller's own arrays."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from qavren_jvm.backend import Backend
 from qavren_jvm.dtypes import Array
 from qavren_jvm.errors import InputError, UnsupportedError
-from qavren_jvm.memory import bytes_of
 from qavren_jvm.signature import Signature, ValueInfo
 from qavren_jvm.values import check_names, conform, has_odd_bools
-
-# By size in bytes: as a float each is a NaN that no kernel makes; as an integer, just improbable.
-_CANARIES = {8: ("Q", 0x7FF97FB57FD37FA7), 4: ("I", 0x7FD37FA7), 2: ("H", 0x7FA7), 1: ("B", 0xA7)}
 
 
 class BoundRun:
@@ -33,25 +28,13 @@ class BoundRun:
         self._outputs = {name: np.asarray(array).view() for name, array in outputs.items()}
         self._bools = [array for array in self._inputs.values() if array.dtype.kind == "b"]
         pin = can_pin is not False and not outputs.keys() & inputs.keys()
-        self._pinned = backend.pin(self._inputs, self._outputs) if pin else None
-        # An unknown graph may leave an output unwritten, which a surviving canary gives away.
-        watched = [array for array in self._outputs.values() if array.size and can_pin is None]
-        self._canaries = list(map(_canary_for, watched))
+        self._pinned = backend.pin(self._inputs, self._outputs, bool(can_pin)) if pin else None
 
     def step(self, _feed: None, _outputs: None, _control: None) -> None:
         """Shaped like a run, for the gate."""
         pinned = self._pinned
-        if pinned is None or (self._bools and any(map(has_odd_bools, self._bools))):
-            return self._run_and_copy()
-        for head, canary in self._canaries:
-            head[0] = canary
-        if not pinned():
-            return self._run_and_copy()
-        for head, canary in self._canaries:
-            if head[0] == canary:
-                self._pinned = None
-                return self._run_and_copy()
-        return None
+        if pinned is None or (self._bools and any(map(has_odd_bools, self._bools))) or not pinned():
+            self._run_and_copy()
 
     def _run_and_copy(self) -> None:
         results = self._backend.run(self._inputs, tuple(self._outputs), None)
@@ -63,13 +46,6 @@ class BoundRun:
                 )
         for name, array in self._outputs.items():
             array[...] = results[name]
-
-
-def _canary_for(array: Array) -> tuple[Any, int]:
-    """The start of the array as one word, and what to put there."""
-    size = next(size for size in _CANARIES if size <= array.nbytes)
-    word: Any = _CANARIES[size][0]
-    return bytes_of(array)[:size].data.cast(word), _CANARIES[size][1]
 
 
 def _check(signature: Signature, inputs: Mapping[str, Array], outputs: Mapping[str, Array]) -> None:

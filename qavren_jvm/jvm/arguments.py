@@ -99,19 +99,20 @@ class Stages:
     def __init__(self, examples: dict[str, Array]) -> None:
         self.arrays: dict[str, Array] = {}
         self._singles: list[tuple[str, Array]] = []
+        self._bools: list[tuple[str, Array]] = []
         self._groups: list[tuple[memoryview, Callable[[Any], bytes], Callable[[Feed], Any]]] = []
         by_size: defaultdict[int, dict[str, Array]] = defaultdict(dict)
         for name, example in examples.items():
-            by_size[example.nbytes][name] = example
+            if example.dtype == bool:
+                self._bools.append((name, np.empty_like(example)))
+            else:
+                by_size[example.nbytes][name] = example
         for size, group in by_size.items():
             if len(group) >= _JOIN_FROM_COUNT and 0 < size <= _JOIN_UP_TO_BYTES:
                 self._add_group(size, group)
             else:
                 self._singles += [(name, np.empty_like(array)) for name, array in group.items()]
-        self.arrays.update(self._singles)
-        self._bools = [
-            array.view(np.uint8) for array in self.arrays.values() if array.dtype == bool
-        ]
+        self.arrays.update(self._singles + self._bools)
 
     def fill(self, feed: Feed) -> None:
         for name, stage in self._singles:
@@ -122,8 +123,8 @@ class Stages:
         except TypeError:  # an array that is strided, or whose dtype has no buffer format
             for name, stage in self.arrays.items():
                 stage[...] = feed[name]
-        for flags in self._bools:
-            np.minimum(flags, 1, out=flags)
+        for name, stage in self._bools:
+            stage[...] = feed[name].view(np.uint8)  # the cast turns any non-zero byte into 1
 
     def _add_group(self, size: int, group: dict[str, Array]) -> None:
         """Many tiny inputs lie side by side, since one `bytes.join` beats a copy for each."""

@@ -74,10 +74,10 @@ class JavaBackend:
         return self._controls.lease(options)
 
     def pin(
-        self, inputs: Mapping[str, Array], outputs: Mapping[str, Array]
+        self, inputs: Mapping[str, Array], outputs: Mapping[str, Array], trusted: bool
     ) -> Callable[[], bool] | None:
         process.notice_thread()
-        return None if self._plain else self._planner.pin(inputs, outputs)
+        return None if self._plain else self._planner.pin(inputs, outputs, trusted)
 
     def end_profiling(self) -> str:
         process.notice_thread()

@@ -101,13 +101,13 @@ class Planner:
             idle.append(plan)
 
     def pin(
-        self, inputs: Mapping[str, Array], outputs: Mapping[str, Array]
+        self, inputs: Mapping[str, Array], outputs: Mapping[str, Array], trusted: bool
     ) -> Callable[[], bool] | None:
         self._select(inputs, tuple(outputs))
         given = ValueMap(self._target.ort)
         for name, array in inputs.items():
             given.hold(self._signature.inputs[name], array)
-        call = PinnedCall(self._target, given, outputs)
+        call = PinnedCall(self._target, given, outputs, watch=not trusted)
 
         def run_pinned() -> bool:
             _this_thread.seen  # noqa: B018

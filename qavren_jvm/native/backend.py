@@ -118,10 +118,11 @@ class NativeBackend:
         return NativeControl(options)
 
     def pin(
-        self, inputs: Mapping[str, Array], outputs: Mapping[str, Array]
+        self, inputs: Mapping[str, Array], outputs: Mapping[str, Array], trusted: bool
     ) -> Callable[[], bool] | None:
-        if self._has_extensions or self.providers.accepted != (CPU,):
-            return None  # for another device, onnxruntime copies inputs once, when they are bound
+        # For another device, onnxruntime copies the inputs once, when they are bound.
+        if not trusted or self._has_extensions or self.providers.accepted != (CPU,):
+            return None
         binding = self._session.io_binding()
         for bind, arrays in ((binding.bind_input, inputs), (binding.bind_output, outputs)):
             for name, array in arrays.items():

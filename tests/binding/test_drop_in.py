@@ -9,7 +9,7 @@ from onnxruntime.datasets import get_example
 import qavren_jvm as qj
 import qavren_jvm.onnxruntime as drop_in
 
-from support import doubler, endless
+from support import doubler, endless, model
 
 IRIS = get_example("logreg_iris.onnx")
 FLOWERS = {"float_input": np.arange(6, dtype=np.float32).reshape(3, 2)}
@@ -41,6 +41,19 @@ def pipeline(ort, folder):
 def test_one_pipeline_on_both_modules(tmp_path):
     assert pipeline(drop_in, tmp_path) == pipeline(onnxruntime, tmp_path)
     assert drop_in.__version__ == qj.ort_version()
+
+
+@pytest.mark.parametrize("ort", [drop_in, onnxruntime], ids=["drop-in", "native"])
+def test_initializers_and_entries(ort):
+    graph = "g(float[2] x, float[2] w) => (float[2] y) <float[2] w = {1, 1}> { y = Mul(x, w) }"
+    weights, options, run = np.full(2, 3, np.float32), ort.SessionOptions(), ort.RunOptions()
+    options.add_initializer("w", value := ort.OrtValue.ortvalue_from_numpy(weights))
+    options.add_session_config_entry("a", "1")
+    run.add_run_config_entry("b", "2")
+    session = ort.InferenceSession(model(graph), options)
+    assert session.run(None, {"x": value}, run)[0].tolist() == [9, 9]
+    assert (options.get_session_config_entry("a"), run.get_run_config_entry("b")) == ("1", "2")
+    assert [each.name for each in session.get_overridable_initializers()] == ["w"]
 
 
 def test_terminate_can_be_set_and_cleared():

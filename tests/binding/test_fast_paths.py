@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 import qavren_jvm as qj
 from qavren_jvm.jvm.planner import PIN_AFTER_CALLS, PLAN_AFTER_SIGHTINGS
 
-from support import EVERY_PATH, doubler, model
+from support import EVERY_PATH, doubler, identity, model
 
 TWICE_FROM_IF = model("""g(float[k] x, bool c) => (float[k] a, float[k] b) {
     a, b = If(c) <
@@ -140,6 +140,14 @@ class TestBind:
         c[...] = True
         with pytest.raises(qj.RunError):
             step()
+
+    def test_an_output_that_happens_to_look_unwritten(self, how):
+        x, y = np.zeros((2, 1), np.uint8)
+        step = opened(identity("uint8", "[1]"), how).bind({"x": x}, {"y": y})
+        for value in range(256):
+            x[0] = value
+            step()
+            assert y[0] == value
 
     def test_a_wrong_output_shape_is_named(self, how):
         x = np.array([1, 0, 1, 0], np.float32)
