@@ -9,13 +9,14 @@ from collections.abc import Callable
 
 class Deadlines:
     def __init__(self) -> None:
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()  # taken directly: Ctrl-C could strike inside the condition
+        self._changed = threading.Condition(self._lock)
         self._due: dict[Callable[[], None], float] = {}
         self._wakes_at = math.inf
         self._thread: threading.Thread | None = None
 
     def add(self, action: Callable[[], None], seconds: float) -> None:
-        with self._changed:
+        with self._lock:
             self._due[action] = deadline = time.monotonic() + seconds
             if self._thread is None:
                 self._thread = threading.Thread(target=self._watch, daemon=True)
@@ -26,11 +27,11 @@ class Deadlines:
 
     def remove(self, action: Callable[[], None]) -> bool:
         """Returns whether the action was taken. After this, it will not be."""
-        with self._changed:
+        with self._lock:
             return self._due.pop(action, None) is None
 
     def _watch(self) -> None:
-        with self._changed:
+        with self._lock:
             while True:
                 now = time.monotonic()
                 for action in [action for action, due in self._due.items() if due <= now]:

@@ -7,7 +7,9 @@ refuse or copy a value. ONNX Runtime only ever appends to it, so positions hold 
 import ctypes
 from collections.abc import Callable
 from ctypes import byref, c_void_p
-from typing import Any, ClassVar
+from functools import partial
+from operator import attrgetter
+from typing import Any
 
 from qavren_jvm.errors import run_error
 
@@ -76,6 +78,7 @@ _FUNCTIONS = {
     "GetOptionalContainedTypeInfo": (251, 2),
     "GetResizedStringTensorElementBuffer": (252, 4),
 }
+_DO_NOTHING: Callable[[], object] = tuple
 _DEVICE_ALLOCATOR = _DEFAULT_MEMORY = 0
 ONNX_TENSOR, ONNX_SEQUENCE, ONNX_MAP, ONNX_SPARSE_TENSOR, ONNX_OPTIONAL = 1, 2, 3, 5, 6
 
@@ -122,25 +125,20 @@ class Value:
     """Owns an `OrtValue`, and keeps alive whatever memory it points into."""
 
     __slots__ = ("_memory", "_release", "handle")
-    _releasing: ClassVar[bool] = True
+    # A finalizer written in Python would swallow any Ctrl-C that struck inside it. This is all C.
+    __del__: Any = property(attrgetter("_release"))
 
     def __init__(self, api: CApi, handle: int, memory: object = None) -> None:
-        self._release = api.raw["ReleaseValue"]
+        self._release: Callable[[], object] = partial(api.raw["ReleaseValue"], handle)
         self._memory = memory
         self.handle = handle
 
     def disown(self) -> int:
         """Hand the value to someone who will release it."""
-        handle, self.handle = self.handle, 0
-        return handle
+        self._release = _DO_NOTHING
+        return self.handle
 
     @classmethod
     def stop_releasing(cls) -> None:
         """After a fork or the JVM's exit, ORT's allocators must not be entered."""
-        cls._releasing = False
-
-    def __del__(self) -> None:
-        if (
-            self._releasing and hasattr(self, "handle") and self.handle
-        ):  # Ctrl-C may cut __init__ short
-            self._release(self.handle)
+        cls.__del__ = staticmethod(_DO_NOTHING)

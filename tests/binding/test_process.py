@@ -30,16 +30,22 @@ def script(tmp_path):
     return run
 
 
-def test_ctrl_c_raises_keyboard_interrupt(script):
-    finished = script("""
-        session = opened()
-        for _ in range(20):
+@pytest.mark.parametrize("options", ["None", "qj.RunOptions(timeout=60)"])
+def test_ctrl_c_always_raises_keyboard_interrupt(script, options):
+    finished = script(f"""
+        session, options = opened(), {options}
+        signal.signal(signal.SIGALRM, signal.getsignal(signal.SIGINT))  # its timer hits any line
+        for attempt in range(1000):
             try:
-                threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT)).start()
-                while True:
-                    session(x)
+                signal.setitimer(signal.ITIMER_REAL, 0.001)
+                if attempt == 0:
+                    signal.setitimer(signal.ITIMER_REAL, 0)
+                    os.kill(os.getpid(), signal.SIGINT)
+                for _ in range(100_000):
+                    session.run({{"x": x}}, options=options)
+                sys.exit("an interrupt was swallowed")
             except KeyboardInterrupt:
-                assert session(x).sum() == 8
+                assert session.run({{"x": x}}, options=options)["y"].sum() == 8
         session.close()
         print("survived")
     """)
