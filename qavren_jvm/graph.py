@@ -2,7 +2,7 @@
 
 import importlib.machinery
 import importlib.util
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from graphlib import TopologicalSorter
 from itertools import chain
@@ -169,6 +169,13 @@ def input_dimension_names(model: "ModelProto") -> set[str]:
         for dimension in value.type.tensor_type.shape.dim
         if dimension.dim_param
     }
+
+
+def effective_overrides(source: ModelSource, overrides: Mapping[str, int]) -> dict[str, int]:
+    """Without those that name no dimension, which the engine's own APIs pass over in silence."""
+    model = read_model(source) if overrides else None
+    known = input_dimension_names(model) if model else overrides.keys()
+    return {name: size for name, size in overrides.items() if name in known}
 
 
 def all_tensors(model: "ModelProto") -> Iterator["TensorProto"]:

@@ -200,12 +200,13 @@ class InferenceSession:
             for each, options in pairs
         ]
         arguments = self._options._arguments()
-        overrides = arguments.get("free_dimension_overrides")
-        if overrides and (model := graph.read_model(ModelSource.of(self._model))):
-            known = graph.input_dimension_names(model) & overrides.keys()  # as onnxruntime does
-            arguments["free_dimension_overrides"] = {name: overrides[name] for name in known}
+        source, overrides = (
+            ModelSource.of(self._model),
+            arguments.get("free_dimension_overrides", {}),
+        )
+        arguments["free_dimension_overrides"] = graph.effective_overrides(source, overrides)
         options = qj.SessionOptions(**arguments, providers=self._providers)
-        self._session = qj.OrtSession(self._model, options)
+        self._session = qj.OrtSession(source, options)
         self._run = self._session.run
         for name, reason in self._session.rejected_providers.items():
             warnings.warn(f"The provider {name!r} is not used: {reason}", stacklevel=3)

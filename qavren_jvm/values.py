@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from qavren_jvm.dtypes import STRING, Array, ElementType, is_float
+from qavren_jvm.dtypes import STRING, Array, ElementType, element_of, is_float
 from qavren_jvm.errors import InputError
 from qavren_jvm.signature import Signature, ValueInfo, ValueType
 
@@ -65,6 +65,13 @@ def conform(info: ValueInfo, value: Any, role: str = "Input") -> Any:
     except (ValueError, TypeError, OverflowError, BufferError, RuntimeError) as problem:
         raise InputError(f"{role} {info.name!r} must be {info}: {problem}.") from None
     return value
+
+
+def conform_tensor(name: str, value: Any, like: Array) -> tuple[ElementType, Array]:
+    """For a tensor that no model declares: it takes the element type of `like`, and any shape."""
+    if (element := element_of(like)) is None:
+        raise InputError(f"Input {name!r} has a dtype that no ONNX tensor has.")
+    return element, conform(ValueInfo(name, f"tensor({element.name})", ()), value)
 
 
 def conform_to(value_type: ValueType, value: Any) -> Any:

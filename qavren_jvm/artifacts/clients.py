@@ -25,6 +25,11 @@ class Client(Protocol):
         """Put the project's `maven-metadata*.xml` into the scratch repository."""
 
 
+def maven_program(settings: Settings) -> str | None:
+    """None where jgo downloads instead."""
+    return None if settings.repository else shutil.which("mvn")
+
+
 def download(coordinate: Coordinate, settings: Settings, scratch: Path) -> Path:
     """The downloaded jar, not yet verified."""
     with _client(coordinate, settings, scratch) as client:
@@ -50,7 +55,7 @@ def published_versions(coordinate: Coordinate, settings: Settings, scratch: Path
 @contextmanager
 def _client(coordinate: Coordinate, settings: Settings, scratch: Path) -> Iterator[Client]:
     shutil.rmtree(scratch / coordinate.project_folder, ignore_errors=True)  # cut or stale files
-    maven = None if settings.repository else shutil.which("mvn")
+    maven = maven_program(settings)
     try:
         yield _Maven(maven, scratch) if maven else _Jgo(settings.repository, scratch)
     except (OSError, RuntimeError, ElementTree.ParseError) as problem:

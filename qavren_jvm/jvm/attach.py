@@ -13,6 +13,7 @@ import jpype.config
 
 from qavren_jvm.errors import SetupError, UnsupportedError
 from qavren_jvm.jvm.jni import Jni, JniError, running_jvm
+from qavren_jvm.jvm.launch import jpype_jar
 
 TESTED_JPYPE_VERSIONS = ("1.8.1",)
 
@@ -51,10 +52,9 @@ def _require_support_jar(jni: Jni) -> None:
     try:
         jni("FindClass", "org/jpype/JPypeClassLoader")
     except JniError:
-        support_jar = _jpype.__file__.rpartition("/")[0] + "/org.jpype.jar"
         raise SetupError(
             "JPype's Java classes are not on the host's class path.",
-            hint=f"Add {support_jar} to the host's -cp.",
+            hint=f"Add {jpype_jar()} to the host's -cp.",
         ) from None
 
 

@@ -109,10 +109,8 @@ def _load(ort: Ort, source: ModelSource, options: SessionOptions, plain: bool) -
         except jpype.JException as problem:
             raise ort.translate(problem, load_error) from None
         owned.callback(_close_unless_closed, ort, session)
-        providers, source_for_later = java_options.providers, source.for_later()
-        return JavaBackend(
-            ort, session, owned, providers=providers, source=source_for_later, plain=plain
-        )
+        providers = java_options.providers
+        return JavaBackend(ort, session, owned, providers=providers, source=source, plain=plain)
 
 
 def _model_argument(

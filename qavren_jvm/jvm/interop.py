@@ -7,7 +7,6 @@ from typing import Any
 import jpype
 import numpy as np
 
-from qavren_jvm.dtypes import element_of
 from qavren_jvm.errors import ClosedError, InputError, UnsupportedError
 from qavren_jvm.jvm import describe, process, writing
 from qavren_jvm.jvm.attach import from_bridge
@@ -17,7 +16,7 @@ from qavren_jvm.jvm.reading import Reader
 from qavren_jvm.jvm.runtime import default_ort, ort_of, refuse_foreign_jvm, start
 from qavren_jvm.options import SessionOptions
 from qavren_jvm.signature import ValueInfo
-from qavren_jvm.values import conform
+from qavren_jvm.values import conform_tensor
 
 _RESULT = "OrtSession$Result"
 _HANDLE_OWNERS = {
@@ -134,8 +133,6 @@ def _to_java(ort: Ort, value: Any) -> Any:
 
 
 def _tensor(ort: Ort, name: str, value: Any) -> Any:
-    if (element := element_of(np.asarray(value))) is None:
-        raise InputError(f"{name!r} has a dtype that no ONNX tensor has.")
-    array = conform(ValueInfo(name, f"tensor({element.name})", ()), value)
+    element, array = conform_tensor(name, value, np.asarray(value))
     info = ort.tensor_info(element.name, array.shape)
     return ort.shell(writing.copy_tensor(ort.api, element, array).disown(), info)

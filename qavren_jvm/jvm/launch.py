@@ -27,6 +27,10 @@ _SMALL_ADDRESS_SPACE = (
 )
 
 
+def jpype_jar() -> Path:
+    return Path(jpype.__file__).resolve().parents[1] / "org.jpype.jar"
+
+
 def launch(settings: config.Settings, jar: Path | None) -> None:
     home = jdk.java_home(settings)
     library = jdk.jvm_library(home)
@@ -59,7 +63,7 @@ def _tuning(settings: config.Settings, home: Path, jar: Path) -> list[str]:
         if _address_space_is_limited():
             arguments += _SMALL_ADDRESS_SPACE
     if not _users_arguments(settings):  # which might not suit an archive
-        classpath = [jar, Path(jpype.__file__).resolve().parents[1] / "org.jpype.jar"]
+        classpath = [jar, jpype_jar()]
         if all(str(path).isascii() for path in classpath):  # or JPype turns sharing off
             arguments += class_archive.arguments(home, classpath, [*_ALWAYS, *arguments], settings)
     if folder := libraries.unpacked(jar, settings):

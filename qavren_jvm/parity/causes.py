@@ -131,12 +131,8 @@ class Investigation:
     @cached_property
     def _repeats(self) -> list[list[Outcome]]:
         assert self._case
-        setups, feed, outputs = (
-            (self._trial.java, self._trial.python),
-            self._case.feed,
-            self._case.outputs,
-        )
-        return [self._lab.run(feed, *setups, outputs=outputs) for _ in range(_REPEATS)]
+        case, setups = self._case, (self._trial.java, self._trial.python)
+        return [self._lab.run(case.feed, *setups, outputs=case.outputs) for _ in range(_REPEATS)]
 
     @cached_property
     def _versions(self) -> list[str]:

@@ -61,7 +61,7 @@ def check(
 
 
 def _load_finding(version: str, failure: Failure) -> Finding:
-    hint = (failure.error and failure.error.hint) or "Try another jar version."
+    hint = failure.hint or "Try another jar version."
     cause: Cause = "unknown"
     if failure.error and failure.error.kind == "unsupported":
         cause = "binding"

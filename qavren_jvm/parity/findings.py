@@ -41,7 +41,7 @@ class Examiner:
 
     def of_loading(self, java: Failure | None, python: Failure | None) -> Finding:
         if java and python:
-            hint = (java.error and java.error.hint) or "Check the model with onnx.checker."
+            hint = java.hint or "Check the model with onnx.checker."
             return Finding("error", "unknown", f"Neither side loads the model. Java {java}", hint)
         diagnosis = Investigation(self._lab, self._trial, None).diagnose(None)
         side, failure = ("Java", java) if java else ("Python", python)
@@ -49,8 +49,8 @@ class Examiner:
         severity: Severity = "error" if java or failure.kind != "refused" else "warning"
         message = f"{side} does not load the model. It {failure}"
         hint = diagnosis.hint
-        if diagnosis.cause == "unknown" and failure.error and failure.error.hint:
-            hint = failure.error.hint
+        if diagnosis.cause == "unknown" and failure.hint:
+            hint = failure.hint
         return Finding(severity, diagnosis.cause, message, hint, experiments=diagnosis.experiments)
 
     def of(self, found: Measurement, signature: Signature) -> Iterator[Finding]:

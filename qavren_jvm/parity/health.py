@@ -1,13 +1,12 @@
 """Whether this installation works."""
 
 import platform
-import shutil
 from dataclasses import replace
 from importlib import metadata
 from typing import Any
 
 from qavren_jvm import config, graph
-from qavren_jvm.artifacts import jdk, ort_jar
+from qavren_jvm.artifacts import clients, jdk, ort_jar
 from qavren_jvm.errors import QavrenError, SetupError
 from qavren_jvm.options import SessionOptions
 from qavren_jvm.parity.lab import Lab, Setup
@@ -36,8 +35,7 @@ def examine() -> tuple[dict[str, Any], list[Finding]]:
 def _probe(facts: dict[str, Any]) -> None:
     settings = config.current()
     facts["cache"] = settings.cache
-    maven = None if settings.repository else shutil.which("mvn")
-    facts["downloads"] = "off" if settings.offline else maven or "jgo"
+    facts["downloads"] = "off" if settings.offline else clients.maven_program(settings) or "jgo"
     facts["telemetry"] = "on" if settings.telemetry else "off"
     facts["java_home"] = jdk.java_home(settings)
     facts["jar"] = ort_jar.resolve(settings)

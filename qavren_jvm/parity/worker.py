@@ -45,6 +45,10 @@ class Failure:
     detail: str
     error: QavrenError | None = None
 
+    @property
+    def hint(self) -> str | None:
+        return self.error.hint if self.error else None
+
     def __str__(self) -> str:
         return f"{self.kind}: {self.detail}"
 

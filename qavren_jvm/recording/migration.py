@@ -77,12 +77,7 @@ def _port(
         message = f"{name}: {call} has no translation."
         findings.append(Finding("warning", "options", message, "Port it by hand if it matters."))
     proto = graph.read_model(model)
-    known = (
-        graph.input_dimension_names(proto)
-        if proto
-        else translation.options.free_dimension_overrides
-    )
-    pinned = {k: v for k, v in translation.options.free_dimension_overrides.items() if k in known}
+    pinned = graph.effective_overrides(model, translation.options.free_dimension_overrides)
     writer = source_code.OptionWriter(replace(translation.options, free_dimension_overrides=pinned))
     assert isinstance(model.location, Path)
     model_path = f"{name}_files/model{model.location.suffix}"

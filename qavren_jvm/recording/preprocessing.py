@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qavren_jvm.dtypes import Array, element_of
+from qavren_jvm.dtypes import Array
 from qavren_jvm.errors import InputError
 from qavren_jvm.parity.comparison import compare_outputs
 from qavren_jvm.parity.findings import describe
@@ -14,8 +14,7 @@ from qavren_jvm.parity.inputs.case import Case
 from qavren_jvm.parity.report import Finding, Report
 from qavren_jvm.recording.folders import Run
 from qavren_jvm.recording.mistakes import diagnose
-from qavren_jvm.signature import ValueInfo
-from qavren_jvm.values import conform
+from qavren_jvm.values import conform_tensor
 
 _DIAGNOSED_RUNS = 20
 _NO_DIAGNOSIS = "No single known mistake explains it. Check that both sides saw the same sample."
@@ -55,8 +54,4 @@ def compare_inputs(runs: Iterable[Run], cases: Iterable[Case], report: Report) -
 
 def _as_array(name: str, value: Any, java: Array) -> Array:
     """An array keeps its own dtype and shape, which may be the very mistake. Lists take Java's."""
-    element = element_of(value if isinstance(value, np.ndarray) else java)
-    if element is None:
-        raise InputError(f"Input {name!r} has a dtype that no ONNX tensor has.")
-    array: Array = conform(ValueInfo(name, f"tensor({element.name})", ()), value)
-    return array
+    return conform_tensor(name, value, value if isinstance(value, np.ndarray) else java)[1]
