@@ -4,7 +4,7 @@ import io
 import os
 import shutil
 import sys
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -71,14 +71,13 @@ def _port(
     target: Target,
     findings: list[Finding],
 ) -> dict[str, bytes | Path]:
-    translation, signature = translate(session), signature_of(model)
+    translation, signature = translate(session, model), signature_of(model)
     run_count = sum(1 for _ in session.runs(signature))  # which also verifies each file
     for call in translation.untranslated:
         message = f"{name}: {call} has no translation."
         findings.append(Finding("warning", "options", message, "Port it by hand if it matters."))
     proto = graph.read_model(model)
-    pinned = graph.effective_overrides(model, translation.options.free_dimension_overrides)
-    writer = source_code.OptionWriter(replace(translation.options, free_dimension_overrides=pinned))
+    writer = source_code.OptionWriter(translation.options)
     assert isinstance(model.location, Path)
     model_path = f"{name}_files/model{model.location.suffix}"
     arguments = source_code.identifiers(signature.inputs, _LOCAL)

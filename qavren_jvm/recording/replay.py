@@ -56,7 +56,7 @@ def signature_of(model: ModelSource) -> Signature:
 def _replay_session(
     session: RecordedSession, model: ModelSource, options: SessionOptions | None, choices: Choices
 ) -> Report:
-    recorded, left_out = translate(session).for_replay()
+    recorded, left_out = translate(session, model).for_replay()
     changes = {field.name: value for field, value in changed(options)} if options else {}
     study = study_of(model, replace(recorded, **changes), choices)
     as_recorded = not (

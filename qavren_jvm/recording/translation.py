@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from qavren_jvm import graph
 from qavren_jvm.declaration import declared
 from qavren_jvm.errors import OptionsError, RecordingError
+from qavren_jvm.model import ModelSource
 from qavren_jvm.options import SessionOptions
 from qavren_jvm.providers import JAVA_PROVIDERS, Provider
 from qavren_jvm.recording.folders import MANIFEST, Call, RecordedSession
@@ -43,11 +45,14 @@ class Translation:
         return replace(options, config_entries=entries, providers=providers, **changes), left_out
 
 
-def translate(session: RecordedSession) -> Translation:
+def translate(session: RecordedSession, model: ModelSource) -> Translation:
     arguments: dict[str, Any] = {}
     try:
         untranslated = [call for call in session.calls if not _apply(call, session, arguments)]
-        return Translation(SessionOptions(**arguments), untranslated + session.run_calls())
+        options = SessionOptions(**arguments)
+        pinned = graph.effective_overrides(model, options.free_dimension_overrides)
+        options = replace(options, free_dimension_overrides=pinned)
+        return Translation(options, untranslated + session.run_calls())
     except (OptionsError, ValueError, TypeError, KeyError, IndexError, AttributeError) as problem:
         raise RecordingError(
             f"{session.folder / MANIFEST} has a malformed call: {problem}"

@@ -50,7 +50,7 @@ def test_every_kind_of_value(recorded, version):
 
 def test_the_options_that_were_really_set(recorded):
     (session,) = read_recording(recorded("options"))
-    translation = translate(session)
+    translation = translate(session, session.model())
     assert translation.options.optimized_model_path.name == "my model.onnx.optimised"
     assert translation.for_replay()[0] == qj.SessionOptions(
         opt_level="BASIC_OPT",

@@ -30,6 +30,13 @@ def test_host_when_the_same_jar_gives_other_numbers_here(recorded):
     assert "200 here and 1 in the recording" in finding.message
 
 
+def test_an_override_that_java_ignored_is_ignored_in_the_replay(recorded):
+    folder = recorded("options")
+    call = {"method": "setSymbolicDimensionValue", "arguments": ["absent", 3]}
+    edit_manifest(folder / "manifest.json", lambda m: m["calls"].append(call))
+    assert compare(folder).passed
+
+
 def test_inputs_from_python(recorded):
     folder = recorded("options")
     assert compare(folder, [{"x": [[1, 2, 3, 4]]}]).passed
