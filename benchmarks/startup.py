@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import Race, duration, show
-from qavren_jvm.artifacts.jdk import java_home, jvm_library
-from qavren_jvm.config import current
+from qavren_jvm._artifacts.java_home import java_home, jvm_library
+from qavren_jvm._options import current_settings
 
 from sample_models import dense
 from support import compile_java, java, ort_jar, saved
@@ -16,7 +16,7 @@ from support import compile_java, java, ort_jar, saved
 X = "import numpy as np; x = np.ones((1, 16), 'f')"
 NATIVE = f"{X}; import onnxruntime as o; o.InferenceSession('model.onnx').run(None, {{'x': x}})"
 OURS = f"{X}; import qavren_jvm as qj; qj.OrtSession('model.onnx')(x)"
-JVM = str(jvm_library(java_home(current())))
+JVM = str(jvm_library(java_home(current_settings())))
 PLAIN = f"""{X}; import jpype
 jpype.startJVM({JVM!r}, classpath=[{str(ort_jar())!r}])
 env = jpype.JClass('ai.onnxruntime.OrtEnvironment').getEnvironment()

@@ -2,8 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-from qavren_jvm.config import configure
-from qavren_jvm.enums import ExecutionMode, LogLevel, OptLevel
+from qavren_jvm._backends import attach, available_providers, ort_version
+from qavren_jvm._model import ModelMetadata, ValueInfo
+from qavren_jvm._options import Provider, RunOptions, SessionOptions, configure
+from qavren_jvm._options.enums import ExecutionMode, LogLevel, OptLevel
+from qavren_jvm._session.session import OrtSession
 from qavren_jvm.errors import (
     ClosedError,
     InputError,
@@ -17,15 +20,9 @@ from qavren_jvm.errors import (
     TerminatedError,
     UnsupportedError,
 )
-from qavren_jvm.options import SessionOptions
-from qavren_jvm.providers import Provider
-from qavren_jvm.run_options import RunOptions
-from qavren_jvm.runtimes import attach, available_providers, ort_version
-from qavren_jvm.session import OrtSession
-from qavren_jvm.signature import ModelMetadata, ValueInfo
 
 if TYPE_CHECKING:
-    from qavren_jvm.registry import ModelPolicy, ModelRegistry, ModelStatus
+    from qavren_jvm._registry import ModelPolicy, ModelRegistry, ModelStatus
 
 __all__ = [
     "ClosedError",
@@ -64,6 +61,6 @@ if not TYPE_CHECKING:
         """The registry is a third of the import time, and most programs have no use for it."""
         if name not in __all__:
             raise AttributeError(f"module 'qavren_jvm' has no attribute {name!r}")
-        from qavren_jvm import registry
+        from qavren_jvm import _registry
 
-        return getattr(registry, name)
+        return getattr(_registry, name)

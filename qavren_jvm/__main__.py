@@ -1,3 +1,3 @@
-from qavren_jvm.cli import main
+from qavren_jvm._cli import main
 
 raise SystemExit(main())

@@ -1,6 +1,19 @@
 """Every error that the package raises."""
 
+from enum import Enum, auto
 from typing import ClassVar
+
+
+class Reason(Enum):
+    """Why a backend refused, for code that must act on it without reading a message."""
+
+    DAMAGED_MODEL = auto()
+    MODEL_TOO_NEW = auto()
+    UNKNOWN_OPERATOR = auto()
+    MISSING_KERNEL = auto()
+    MISSING_EXTERNAL_DATA = auto()
+    CPU_FORBIDDEN = auto()
+    MISSING_OPTION_VALUE = auto()
 
 
 class QavrenError(Exception):
@@ -8,10 +21,21 @@ class QavrenError(Exception):
 
     kind: ClassVar[str] = "error"
 
-    def __init__(self, message: str, *, hint: str | None = None, code: str | None = None) -> None:
+    def __init_subclass__(cls, kind: str | None = None) -> None:
+        cls.kind = kind or cls.kind
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        hint: str | None = None,
+        code: str | None = None,
+        reason: Reason | None = None,
+    ) -> None:
         super().__init__(message)
         self.message = message
         self.hint = hint
+        self.reason = reason
         self.code = code
         """ONNX Runtime's status, such as `ORT_INVALID_PROTOBUF`, where the engine refused."""
 
@@ -20,92 +44,41 @@ class QavrenError(Exception):
         return f"{text}\nHint: {self.hint}" if self.hint else text
 
 
-class SetupError(QavrenError):
+class SetupError(QavrenError, kind="setup"):
     """The JVM or the jar cannot be found, started or used in this process."""
 
-    kind = "setup"
 
-
-class OptionsError(QavrenError, ValueError):
+class OptionsError(QavrenError, ValueError, kind="options"):
     """An option is malformed, or does not fit the model."""
 
-    kind = "options"
 
-
-class ModelError(QavrenError):
+class ModelError(QavrenError, kind="model"):
     """The model cannot be loaded."""
 
-    kind = "model"
 
-
-class InputError(QavrenError, ValueError):
+class InputError(QavrenError, ValueError, kind="input"):
     """The inputs do not fit the model. Nothing has run."""
 
-    kind = "input"
 
-
-class RunError(QavrenError):
+class RunError(QavrenError, kind="run"):
     """The engine failed while it ran the model."""
 
-    kind = "run"
 
-
-class TerminatedError(RunError):
+class TerminatedError(RunError, kind="terminated"):
     """The run was stopped by `RunOptions.terminate()` or by its timeout."""
 
-    kind = "terminated"
 
-
-class ClosedError(QavrenError):
+class ClosedError(QavrenError, kind="closed"):
     """The session or registry has been closed."""
 
-    kind = "closed"
 
-
-class UnsupportedError(QavrenError):
+class UnsupportedError(QavrenError, kind="unsupported"):
     """This backend, jar or wheel cannot do what was asked."""
 
-    kind = "unsupported"
 
-
-class MemoryBudgetError(QavrenError):
+class MemoryBudgetError(QavrenError, kind="memory"):
     """A load was refused, because it would not fit in the available memory."""
 
-    kind = "memory"
 
-
-class RecordingError(QavrenError):
+class RecordingError(QavrenError, kind="recording"):
     """A recording is damaged, or newer than this release."""
-
-    kind = "recording"
-
-
-_LOAD_HINTS = {
-    "IR version": "The model is newer than this ONNX Runtime. Use a newer one, or export the "
-    "model with a lower IR version.",
-    "opset": "The model may be newer than this ONNX Runtime. Use a newer one, or export the "
-    "model with a lower opset.",
-    "not a registered function/op": "Name the operator's library in "
-    "SessionOptions(custom_op_libraries=...), or use a newer ONNX Runtime.",
-    "ORT_NOT_IMPLEMENTED": "This ONNX Runtime has no kernel for an operator at these types. Try "
-    "a newer one, or export the model with other types.",
-    "ORT_INVALID_PROTOBUF": "The file is cut short or is not an ONNX model. Download or export "
-    "it again; a Git LFS pointer needs `git lfs pull`.",
-    "external": "Keep the model's external data files beside it, and load it by path.",
-    "CPU EP": "Add a provider that can run every node, or allow the CPU as a fallback.",
-    "": "Check the file with `onnx.checker.check_model`, and the session's options.",
-}
-
-
-def load_error(code: str | None, message: str) -> ModelError:
-    """The error for the engine's refusal to load a model, on any backend."""
-    evidence = f"{code} {message}".lower()
-    hint = next(hint for clue, hint in _LOAD_HINTS.items() if clue.lower() in evidence)
-    return ModelError(message.strip(), code=code, hint=hint)
-
-
-def run_error(code: str | None, message: str) -> RunError:
-    """The error for a run that the engine gave up, on any backend."""
-    if "terminate flag" in message:
-        return TerminatedError("The run was terminated.", code=code)
-    return RunError(message.strip(), code=code)

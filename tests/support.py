@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ ROOT = Path(__file__).parent.parent
 NEWEST = "1.29.0"
 OLDEST = "1.17.0"
 EVERY_PATH = range(24)
-"""Enough calls with one layout to go from lent inputs, through staged ones, to pinned outputs."""
+"""Enough calls with one layout to go from shared inputs, through staged ones, to pinned outputs."""
 
 
 def model(graph, opset=17, ir_version=8):
@@ -67,8 +68,8 @@ def cli(*arguments, check=None, **options):
 
 
 def ort_jar(version=NEWEST):
-    from qavren_jvm.artifacts.ort_jar import resolve
-    from qavren_jvm.config import Settings
+    from qavren_jvm._artifacts.ort_jar import resolve
+    from qavren_jvm._options import Settings
 
     return resolve(Settings(ort_version=version))
 
@@ -109,6 +110,19 @@ def tool(name):
         return found
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name} on PATH")
     return None
+
+
+def functions_called(work, *arguments):
+    """How often each Python function is entered during one call of `work`."""
+    calls = Counter()
+    sys.setprofile(
+        lambda frame, event, _: calls.update([frame.f_code.co_qualname] * (event == "call"))
+    )
+    try:
+        work(*arguments)
+    finally:
+        sys.setprofile(None)
+    return calls
 
 
 def python(code, *args, check=True, timeout=120, **environment):

@@ -15,6 +15,8 @@ from qavren_jvm.parity import compare_outputs
 import sample_models
 from support import NEWEST, minilm, model, python
 
+OPTIONAL_OUTPUTS = ["test_identity_opt", "test_if_opt"]
+
 
 @cache
 def subject(name):
@@ -104,5 +106,4 @@ def test_onnx_node_cases():
     others = {name: each for name, each in runnable.items() if each != "bit-identical"}
     print(f"{len(runnable) - len(others)} of {len(runnable)} are bit-identical; not so: {others}")
     assert len(runnable) > 1300
-    assert set(others.values()) <= {"unsupported"}
-    assert len(others) <= 0.005 * len(runnable)
+    assert others == dict.fromkeys(OPTIONAL_OUTPUTS, "unsupported")

@@ -2,43 +2,34 @@
 
 import os
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
-from qavren_jvm.model import Model, ModelSource
-from qavren_jvm.options import SessionOptions
-from qavren_jvm.parity.choices import Choices, study_of
-from qavren_jvm.parity.inputs.generation import Recipe
-from qavren_jvm.parity.inputs.layout import TableLayout
-from qavren_jvm.parity.report import Report
-from qavren_jvm.parity.sources import source_for
+from qavren_jvm._model import Model, ModelSource
+from qavren_jvm._options import SessionOptions
+from qavren_jvm._report import Report
+from qavren_jvm.parity.engine import Comparison, Progress
+from qavren_jvm.parity.replay import replay
+from qavren_jvm.parity.sources import cases_for
+from qavren_jvm.parity.spec import Spec
 
 
 def compare(
     model: Model,
     inputs: Any = None,
     options: SessionOptions | None = None,
-    **choices: Unpack[Choices],
+    *,
+    progress: Progress | None = None,
+    **choices: Any,
 ) -> Report:
     """Run a model in Java and in Python, and report whether they agree, and why not.
 
     `model` may also be a recording's folder. `inputs` is None for generated ones; a feed or any
     iterable of feeds; a file or folder; or a pandas, Arrow or Spark table.
+    The other keywords are the fields of `Spec`.
     """
-    if unknown := choices.keys() - Choices.__annotations__.keys():
-        raise TypeError(f"compare() got unexpected keyword arguments {sorted(unknown)}")
+    spec = Spec(inputs=inputs, options=options or SessionOptions(), **choices)
     if isinstance(model, str | os.PathLike) and Path(model).is_dir():
-        from qavren_jvm.recording.replay import replay
-
-        return replay(Path(model), inputs, options, choices)
-    study = study_of(ModelSource.of(model), options, choices)
-    recipe = Recipe(
-        seed=choices.get("seed", 0),
-        dims=choices.get("dims"),
-        ranges=choices.get("ranges"),
-        edge_cases=choices.get("edge_cases", True),
-    )
-    layout = TableLayout(
-        columns=choices.get("columns"), key=choices.get("key"), batch_size=choices.get("batch_size")
-    )
-    with source_for(inputs, study, recipe, layout) as source:
-        return study.run(source)
+        return replay(Path(model), spec, progress)
+    source = ModelSource.of(model)
+    with cases_for(source, spec) as cases:
+        return Comparison(source, spec, cases, progress).run()

@@ -1,59 +1,45 @@
 """`check`: can a Java service run this model?"""
 
-from collections.abc import Sequence
+from typing import Any
 
-from qavren_jvm import graph, parsing
-from qavren_jvm.config import PathLike
-from qavren_jvm.dtypes import ElementType
-from qavren_jvm.model import Model, ModelSource
-from qavren_jvm.options import SessionOptions
+from qavren_jvm._model import Model, ModelSource, declared_signature, read_model
+from qavren_jvm._model.java_types import java_class
+from qavren_jvm._options import SessionOptions
+from qavren_jvm._report import ERROR, Cause, Failure, Finding, Report
+from qavren_jvm._report.problems import DoesNotLoad
+from qavren_jvm._report.results import JavaValue
+from qavren_jvm.errors import Reason, UnsupportedError
 from qavren_jvm.parity.advice import graph_findings, signature_findings
-from qavren_jvm.parity.engine import choose_jars
-from qavren_jvm.parity.lab import Lab, Setup
-from qavren_jvm.parity.report import Cause, Finding, JavaValue, Report
-from qavren_jvm.parity.worker import Failure, Limits
-from qavren_jvm.signature import ValueInfo, ValueType, parse_type
-
-_PRIMITIVES = {8: "byte", 16: "short", 32: "int", 64: "long"}
-_NAMED = {"float": "float", "double": "double", "bool": "boolean", "string": "String"}
-_NAMED |= {"float16": "float", "bfloat16": "float"}
-_BOXED = {"int64": "Long", "float": "Float", "double": "Double", "string": "String"}
+from qavren_jvm.parity.sides import Side, WorkerPool
+from qavren_jvm.parity.spec import CheckSpec
 
 
-def check(
-    model: Model,
-    options: SessionOptions | None = None,
-    *,
-    ort_version: str | Sequence[str] | None = None,
-    jar: PathLike | Sequence[PathLike] | None = None,
-    strict: bool = False,
-) -> Report:
-    """Load the model with each jar, and report what would trip a service that uses Java's API."""
-    source = ModelSource.of(model)
-    report, proto = Report(repr(source), strict=strict), graph.read_model(source)
-    signature = graph.signature(proto) if proto else None
+def check(model: Model, options: SessionOptions | None = None, **choices: Any) -> Report:
+    """Load the model with each jar, and report what would trip a service that uses Java's API.
+
+    The other keywords are the fields of `CheckSpec`.
+    """
+    source, spec = ModelSource.of(model), CheckSpec(options=options or SessionOptions(), **choices)
+    report, proto = Report(repr(source), strict=spec.strict), read_model(source)
+    signature = declared_signature(proto) if proto else None
     if proto:
-        opsets = ", ".join(
-            f"{each.domain or 'ai.onnx'} {each.version}" for each in proto.opset_import
-        )
+        opsets = ", ".join(f"{op.domain or 'ai.onnx'} {op.version}" for op in proto.opset_import)
         report.notes.append(f"The model has IR version {proto.ir_version} and opsets {opsets}.")
-    versions, jars = parsing.many(str)(ort_version or ()), parsing.many(parsing.path)(jar or ())
-    with Lab(Limits()) as lab:
-        for path in choose_jars(lab.settings, versions, jars, report):
-            setup = Setup(source.location, "jvm-plain", path, options or SessionOptions())
-            report.java_versions += lab.versions(setup)
-            (loaded,) = lab.load(setup)
+    with WorkerPool() as pool:
+        for jar in spec.jars(report.notes):
+            sides = [Side("Java", source.location, "jvm-plain", spec.options, jar)]
+            report.java_versions += pool.versions(sides)
+            (loaded,) = pool.load(sides)
             if isinstance(loaded, Failure):
                 report.findings.append(_load_finding(report.java_versions[-1], loaded))
             else:
                 signature = loaded
-            lab.retire(path)
+            pool.stop(jar)
     if signature:
         report.findings += signature_findings(signature)
         for role, infos in (("input", signature.inputs), ("output", signature.outputs)):
-            report.signature += [
-                JavaValue(role, info.name, str(info), java_type(info)) for info in infos.values()
-            ]
+            for name, info in infos.items():
+                report.signature.append(JavaValue(role, name, str(info), java_class(info)))
     if proto:
         report.findings += graph_findings(proto, source)
     report.findings.sort(key=lambda finding: finding.severity)
@@ -61,30 +47,7 @@ def check(
 
 
 def _load_finding(version: str, failure: Failure) -> Finding:
-    hint = failure.hint or "Try another jar version."
-    cause: Cause = "unknown"
-    if failure.error and failure.error.kind == "unsupported":
-        cause = "binding"
-    elif "newer than" in hint:  # the engine has named the IR version or the opset itself
-        cause = "version"
-    return Finding("error", cause, f"Java {version} does not load the model. It {failure}", hint)
-
-
-def java_type(info: ValueInfo) -> str:
-    """What `getValue()` returns."""
-    value_type = parse_type(info.type)
-    return _java_type(value_type, len(info.shape)) if value_type else "none"
-
-
-def _java_type(value_type: ValueType, rank: int) -> str:
-    if value_type.item:
-        return f"List<{'OnnxMap' if value_type.item.key else 'OnnxTensor'}>"
-    if value_type.key:
-        return f"Map<{_BOXED.get(value_type.key.name)}, {_BOXED.get(value_type.element.name)}>"
-    primitive = _primitive(value_type.element)
-    return primitive + "[]" * rank if primitive else "none"
-
-
-def _primitive(element: ElementType) -> str | None:
-    is_integer = "int" in element.name
-    return _PRIMITIVES.get(element.bits) if is_integer else _NAMED.get(element.name)
+    cause = Cause.VERSION if failure.reason is Reason.MODEL_TOO_NEW else Cause.UNKNOWN
+    if isinstance(failure.error, UnsupportedError):
+        cause = Cause.BINDING
+    return Finding(ERROR, cause, DoesNotLoad(f"Java {version}", failure))

@@ -6,52 +6,55 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
-from qavren_jvm import graph
+from qavren_jvm._model import ModelSource, Signature, conform_feed, read_model
 from qavren_jvm.errors import InputError, UnsupportedError
-from qavren_jvm.parity.engine import Source, Study
 from qavren_jvm.parity.inputs import given
 from qavren_jvm.parity.inputs.case import Case, TableRows
 from qavren_jvm.parity.inputs.clues import Clues
-from qavren_jvm.parity.inputs.generation import Recipe, generate
-from qavren_jvm.parity.inputs.layout import TableLayout
-from qavren_jvm.parity.lab import Lab
-from qavren_jvm.parity.measurement import Measurement, Trial
-from qavren_jvm.signature import Signature
-from qavren_jvm.values import conform_feed
+from qavren_jvm.parity.inputs.generation import generate
+from qavren_jvm.parity.measuring import Advance, Meter
+from qavren_jvm.parity.spec import Spec
+from qavren_jvm.parity.tally import Tally
+
+
+class CaseSource(Protocol):
+    """Cases that can be measured as often as there are cells."""
+
+    notes: list[str]
+
+    def measure(self, meter: Meter, advance: Advance) -> Tally: ...
 
 
 @dataclass
-class LocalSource:
-    cases: Callable[[Signature], Iterable[Case | TableRows]]
+class LocalCases:
+    make: Callable[[Signature], Iterable[Case | TableRows]]
     notes: list[str] = field(default_factory=list)
 
-    def measure(
-        self, lab: Lab, trial: Trial, signature: Signature, advance: Callable[[int], None]
-    ) -> Measurement:
-        return trial.measure(lab, signature, self.cases(signature), advance)
+    def measure(self, meter: Meter, advance: Advance) -> Tally:
+        return meter.measure(self.make(meter.signature), advance)
 
 
 @contextmanager
-def source_for(inputs: Any, study: Study, recipe: Recipe, layout: TableLayout) -> Iterator[Source]:
-    if inputs is None:
-        clues = cache(lambda: Clues(graph.read_model(study.model)))
-        yield LocalSource(lambda signature: generate(signature, clues(), recipe))
+def cases_for(model: ModelSource, spec: Spec) -> Iterator[CaseSource]:
+    if (inputs := spec.inputs) is None:
+        clues = cache(lambda: Clues(read_model(model)))
+        yield LocalCases(lambda signature: generate(signature, clues(), spec))
     elif type(inputs).__module__.startswith("pyspark.sql"):
-        from qavren_jvm.parity.spark import SparkSource
+        from qavren_jvm.parity.spark import SparkCases
 
-        yield SparkSource(inputs, layout, study)
+        yield SparkCases(model, spec)
     elif _is_table(inputs):
-        yield _table_source(inputs, layout, study)
-    elif isinstance(inputs, Iterator) and not study.has_one_cell:
+        yield _table_cases(inputs, spec)
+    elif isinstance(inputs, Iterator) and not spec.has_one_cell:
         with tempfile.TemporaryFile() as spool:
-            yield LocalSource(_Spooled(inputs, spool).cases)
+            yield LocalCases(_Spooled(inputs, spool).cases)
     else:
-        yield LocalSource(partial(given.cases, inputs))
+        yield LocalCases(partial(given.cases, inputs))
 
 
 def _is_table(inputs: Any) -> bool:
@@ -63,18 +66,18 @@ def _is_table(inputs: Any) -> bool:
     return hasattr(inputs, "__arrow_c_stream__") or "pyarrow._dataset" in type(inputs).__module__
 
 
-def _table_source(inputs: Any, layout: TableLayout, study: Study) -> Source:
+def _table_cases(inputs: Any, spec: Spec) -> CaseSource:
     try:
         from qavren_jvm.parity.inputs import table_files, tables
     except ImportError as missing:
         raise UnsupportedError(
             f"Reading tables needs {missing.name}.", hint="Install qavren-jvm's `datasets` extra."
-        ) from None
-    if isinstance(inputs, sys.modules["pyarrow"].RecordBatchReader) and not study.has_one_cell:
+        ) from missing
+    if isinstance(inputs, sys.modules["pyarrow"].RecordBatchReader) and not spec.has_one_cell:
         raise InputError("A stream can be read only once.", hint="Give a table or a file instead.")
     notes: list[str] = []
-    return LocalSource(
-        lambda signature: tables.read(table_files.batches(inputs), signature, layout, notes), notes
+    return LocalCases(
+        lambda signature: tables.read(table_files.batches(inputs), signature, spec, notes), notes
     )
 
 
@@ -86,8 +89,8 @@ class _Spooled:
 
     def cases(self, signature: Signature) -> Iterator[Case]:
         for case in given.cases(self._feeds, signature):  # empty after the first time
-            with suppress(InputError):  # the measurement will report it
-                case = case.with_feed(conform_feed(signature, case.feed))
+            with suppress(InputError):  # the meter will report it
+                case = replace(case, feed=conform_feed(signature, case.feed))
             pickle.dump(case, self._spool, protocol=5)
         end = self._spool.seek(0, os.SEEK_END)
         self._spool.seek(0)

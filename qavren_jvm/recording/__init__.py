@@ -1,1 +1,1 @@
-"""Recordings of Java applications: making, reading, replaying and migrating them."""
+"""The stored format of a recording, and the launcher that makes one."""

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from qavren_jvm import config, graph, parsing, protos
-from qavren_jvm.config import PathLike
+from qavren_jvm._model import ModelSource, PathLike, Signature, data_sets, protos
+from qavren_jvm._model.external_data import stays_inside
+from qavren_jvm._options import parsing
+from qavren_jvm._options.settings import parse_version
 from qavren_jvm.errors import InputError, QavrenError, RecordingError
-from qavren_jvm.model import ModelSource
-from qavren_jvm.parity.inputs import data_sets
-from qavren_jvm.signature import Signature
 
 FORMAT, FORMAT_VERSION = "qavren-recording", 1
 MANIFEST, RUN_MANIFEST = "manifest.json", "run.json"
@@ -77,7 +76,7 @@ class RecordedSession:
                 inputs = data_sets.read(folder, "input", signature.inputs)
                 yield Run(folder.name, inputs, data_sets.read(folder, "output", signature.outputs))
             except InputError as error:
-                raise RecordingError(error.message) from None
+                raise RecordingError(error.message) from error
 
     def run_calls(self) -> list[Call]:
         """The distinct calls on the `RunOptions` of any run."""
@@ -105,9 +104,8 @@ def read_recording(recording: Path) -> list[RecordedSession]:
             f"{recording} is not a recording: it has no {MANIFEST}, nor has a folder in it.",
             hint="Give a model's file, or a folder that `qavren-jvm record` has filled.",
         )
-    return [
-        _session(each if each == recording else _inside(recording, each.name)) for each in folders
-    ]
+    checked = (each if each == recording else _inside(recording, each.name) for each in folders)
+    return list(map(_session, checked))
 
 
 def _session(folder: Path) -> RecordedSession:
@@ -124,17 +122,16 @@ def _session(folder: Path) -> RecordedSession:
         model = manifest["model"]
         texts = [manifest["ort_version"], manifest["java_version"], manifest["cpu"]]
         ort, java, cpu, digest, name = map(parsing.text, [*texts, model["sha256"], model["name"]])
-        config.Settings(ort_version=ort)  # which refuses anything but a version
+        parse_version(ort)
         files = parsing.by_name(parsing.text)(model["files"])
-        if outside := [name for name in files if not graph.stays_inside(name)]:
+        if outside := [name for name in files if not stays_inside(name)]:
             raise ValueError(f"{outside[0]!r} is outside its folder")
         return RecordedSession(folder, ort, java, cpu, digest, name, files, _calls(manifest))
 
 
 def _calls(manifest: Mapping[str, Any]) -> tuple[Call, ...]:
-    return tuple(
-        Call(parsing.text(each["method"]), tuple(each["arguments"])) for each in manifest["calls"]
-    )
+    calls = manifest["calls"]
+    return tuple(Call(parsing.text(call["method"]), tuple(call["arguments"])) for call in calls)
 
 
 def _json(path: Path) -> Any:
@@ -151,7 +148,7 @@ def _verify(path: Path, crc32: int | None) -> None:
 
 def _inside(folder: Path, relative: str) -> Path:
     path = folder / relative
-    if not (graph.stays_inside(relative) and path.resolve().is_relative_to(folder.resolve())):
+    if not (stays_inside(relative) and path.resolve().is_relative_to(folder.resolve())):
         raise RecordingError(f"{path} points outside the recording's folder.")
     return path
 
@@ -165,4 +162,4 @@ def _naming(path: Path) -> Iterator[None]:
     except (QavrenError, OSError, ValueError, TypeError, KeyError, AttributeError) as problem:
         reason = getattr(problem, "message", problem)
         reason = f"it lacks {problem}" if isinstance(problem, KeyError) else reason
-        raise RecordingError(f"{path} is cut, edited or missing: {reason}") from None
+        raise RecordingError(f"{path} is cut, edited or missing: {reason}") from problem

@@ -9,25 +9,29 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from qavren_jvm import config, parsing
-from qavren_jvm.artifacts import cache
-from qavren_jvm.artifacts.coordinate import Coordinate
-from qavren_jvm.declaration import option, parse_fields
+from qavren_jvm._artifacts import cache
+from qavren_jvm._artifacts.coordinate import Coordinate
+from qavren_jvm._options import Declared, Flag, current_settings, option, parsing
 from qavren_jvm.errors import SetupError
 
 ASM = Coordinate("org.ow2.asm", "asm", "9.9")
 
 
 @dataclass(frozen=True, kw_only=True)
-class RecordingLimits:
-    runs: int = option(parsing.count, 100)
-    sessions: int = option(parsing.count, 64)
-    tensor_bytes: int = option(parsing.count, 1 << 30)
-    model_bytes: int = option(parsing.count, 4 << 30)
-    every: int = option(parsing.count, 1)
+class RecordingLimits(Declared):
+    """Limits of each JVM."""
 
-    def __post_init__(self) -> None:
-        parse_fields(self)
+    runs: int = option(parsing.count, 100, flag=Flag("of each session (100)", "N", "--max-runs"))
+    sessions: int = option(parsing.count, 64, flag=Flag("in all (64)", "N", "--max-sessions"))
+    tensor_bytes: int = option(
+        parsing.count, 1 << 30, flag=Flag("of values (1024)", "N", "--max-mib", parsing.mebibytes)
+    )
+    model_bytes: int = option(
+        parsing.count,
+        4 << 30,
+        flag=Flag("in all (4096)", "N", "--max-model-mib", parsing.mebibytes),
+    )
+    every: int = option(parsing.count, 1, flag=Flag("record one run in N (1)", "N"))
 
 
 def recorder_jar() -> Path:
@@ -36,7 +40,7 @@ def recorder_jar() -> Path:
 
 
 def bytecode_library() -> Path:
-    return cache.fetch(ASM, config.current())
+    return cache.fetch(ASM, current_settings())
 
 
 def agent_argument(folder: Path, limits: RecordingLimits) -> str:

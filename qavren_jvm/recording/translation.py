@@ -4,19 +4,15 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from qavren_jvm import graph
-from qavren_jvm.declaration import declared
+from qavren_jvm._model import ModelSource
+from qavren_jvm._model.reading import effective_overrides
+from qavren_jvm._options import Provider, SessionOptions, declared
+from qavren_jvm._options.providers import JAVA_PROVIDERS
 from qavren_jvm.errors import OptionsError, RecordingError
-from qavren_jvm.model import ModelSource
-from qavren_jvm.options import SessionOptions
-from qavren_jvm.providers import JAVA_PROVIDERS, Provider
 from qavren_jvm.recording.folders import MANIFEST, Call, RecordedSession
 
-_BY_SETTER = {
-    field.metadata["setters"].java: field
-    for field in declared(SessionOptions)
-    if field.metadata["setters"]
-}
+_OPTIONS = declared(SessionOptions)
+_BY_SETTER = {each.setters.java: name for name, each in _OPTIONS.items() if each.setters}
 _NAMES_A_FILE = re.compile("path|file|folder|dir($|[._])|context_enable").search
 _FILE_OPTIONS = ("optimized_model_path", "profile_prefix", "custom_op_libraries")
 
@@ -31,15 +27,11 @@ class Translation:
 
         Also returns what was left out or never translated, if it could change the outputs.
         """
-        options = self.options
-        entries = {
-            key: text for key, text in options.config_entries.items() if not _NAMES_A_FILE(key)
-        }
-        providers = [
-            each for each in options.providers if not any(map(_NAMES_A_FILE, each.options))
-        ]
+        options, recorded = self.options, self.options.config_entries
+        entries = {key: text for key, text in recorded.items() if not _NAMES_A_FILE(key)}
+        providers = [ep for ep in options.providers if not any(map(_NAMES_A_FILE, ep.options))]
         left_out = [*map(str, self.untranslated), *map(str, options.custom_op_libraries)]
-        left_out += options.config_entries.keys() - entries.keys()
+        left_out += recorded.keys() - entries.keys()
         left_out += [each.name for each in options.providers if each not in providers]
         changes: dict[str, Any] = dict.fromkeys(_FILE_OPTIONS)
         return replace(options, config_entries=entries, providers=providers, **changes), left_out
@@ -50,13 +42,13 @@ def translate(session: RecordedSession, model: ModelSource) -> Translation:
     try:
         untranslated = [call for call in session.calls if not _apply(call, session, arguments)]
         options = SessionOptions(**arguments)
-        pinned = graph.effective_overrides(model, options.free_dimension_overrides)
-        options = replace(options, free_dimension_overrides=pinned)
+        overrides = effective_overrides(model, options.free_dimension_overrides)
+        options = replace(options, free_dimension_overrides=overrides)
         return Translation(options, untranslated + session.run_calls())
     except (OptionsError, ValueError, TypeError, KeyError, IndexError, AttributeError) as problem:
         raise RecordingError(
             f"{session.folder / MANIFEST} has a malformed call: {problem}"
-        ) from None
+        ) from problem
 
 
 def _apply(call: Call, session: RecordedSession, arguments: dict[str, Any]) -> bool:
@@ -68,20 +60,20 @@ def _apply(call: Call, session: RecordedSession, arguments: dict[str, Any]) -> b
         # An overload with no arguments calls its twin, so both are recorded.
         if provider.name not in [each.name for each in arguments.setdefault("providers", [])]:
             arguments["providers"].append(provider)
-    elif not (field := _BY_SETTER.get(call.method)):
+    elif not (name := _BY_SETTER.get(call.method)):
         return False
-    elif field.name.endswith("initializers"):
+    elif name.endswith("initializers"):
         given = call.arguments[0] if len(call.arguments) == 1 else dict([call.arguments])
         if not all(isinstance(each, dict) for each in given.values()):
             return False  # the recorder could not keep the tensor
-        tensors = {name: session.tensor(reference) for name, reference in given.items()}
-        arguments.setdefault(field.name, {}).update(tensors)
+        tensors = {key: session.tensor(reference) for key, reference in given.items()}
+        arguments.setdefault(name, {}).update(tensors)
     elif len(call.arguments) == 2:
-        arguments.setdefault(field.name, {})[call.arguments[0]] = call.arguments[1]
-    elif isinstance(field.default, tuple):
-        arguments.setdefault(field.name, []).extend(call.arguments)
+        arguments.setdefault(name, {})[call.arguments[0]] = call.arguments[1]
+    elif isinstance(_OPTIONS[name].default, tuple):
+        arguments.setdefault(name, []).extend(call.arguments)
     else:
-        (arguments[field.name],) = call.arguments
+        (arguments[name],) = call.arguments
     return True
 
 

@@ -6,7 +6,7 @@ import jpype
 import pytest
 
 import qavren_jvm as qj
-from qavren_jvm.declaration import declared
+from qavren_jvm._options import declared
 
 from support import ROOT
 
@@ -38,8 +38,8 @@ def test_each_public_method_is_mapped_or_has_a_reason(title):
 @pytest.mark.parametrize("options", [qj.SessionOptions, qj.RunOptions])
 def test_the_table_agrees_with_the_declarations(options):
     rows = table(options.__name__)
-    for field in declared(options):
-        if setters := field.metadata["setters"]:
-            names = (setters.c, setters.native, field.name)
+    for option_name, option in declared(options).items():
+        if setters := option.setters:
+            names = (setters.c, setters.native, option_name)
             cells = rows[setters.java][1:]
             assert all(f"`{name}`" in cell for name, cell in zip(names, cells, strict=True))

@@ -1,4 +1,4 @@
-"""A result never depends on an earlier call, or on which path served it."""
+"""Each fast path spares the work that it is there to spare, and never changes a result."""
 
 import gc
 
@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import qavren_jvm as qj
-from qavren_jvm.jvm.planner import PIN_AFTER_CALLS, PLAN_AFTER_SIGHTINGS
+from qavren_jvm._backends.jvm.plans.stages import Stages
 
-from support import EVERY_PATH, doubler, identity, model
+from support import EVERY_PATH, doubler, functions_called, identity, model
 
 TWICE_FROM_IF = model("""g(float[k] x, bool c) => (float[k] a, float[k] b) {
     a, b = If(c) <
@@ -25,8 +25,76 @@ NONZERO = model("g(float[4] x) => (int64[1, ?] y) { y = NonZero(x) }")
 PASS_THROUGH = model("g(float[n] x) => (float[n] x, float[n] y) { y = Neg(x) }")
 
 
-def test_the_tests_reach_the_pinned_path():
-    assert len(EVERY_PATH) > PLAN_AFTER_SIGHTINGS + PIN_AFTER_CALLS + 4
+CHECKING, NEW_TENSOR, SHARING = "conform_feed", "tensor_at", "ValueMap.share"
+UNPINNED, ASKING_JAVA = "Plan.run_unpinned", "Ort.handle_of"
+
+
+def warm_call(session, *arguments):
+    """The functions that a run enters, once the session has seen enough like it."""
+    for _ in EVERY_PATH:
+        session.run(*arguments)
+    return functions_called(session.run, *arguments)
+
+
+def rows_of(count):
+    return {"x": np.ones((count, 4), np.float32)}
+
+
+class TestEachPathRuns:
+    def test_a_first_call_takes_none(self):
+        calls = functions_called(qj.OrtSession(doubler()).run, rows_of(1))
+        assert {CHECKING, NEW_TENSOR, SHARING, UNPINNED, ASKING_JAVA} <= calls.keys()
+
+    def test_a_known_layout_is_not_checked_and_the_last_one_is_not_looked_up(self):
+        session = qj.OrtSession(doubler())
+        assert not {CHECKING, "_layout_of"} & warm_call(session, rows_of(1)).keys()
+        warm_call(session, rows_of(2))
+        calls = functions_called(session.run, rows_of(1))
+        assert (calls[CHECKING], calls["_layout_of"]) == (0, 1)
+
+    def test_small_inputs_are_staged(self):
+        assert not warm_call(qj.OrtSession(doubler()), rows_of(1))[SHARING]
+
+    def test_tiny_inputs_are_staged_side_by_side(self):
+        stages = Stages({name: np.ones(1, np.float32) for name in "abcd"})
+        assert np.diff([array.ctypes.data for array in stages.arrays.values()]).tolist() == [16] * 3
+        assert stages.arrays["a"].base is stages.arrays["d"].base is not None
+
+    def test_a_large_input_is_shared_through_one_tensor(self):
+        calls = warm_call(qj.OrtSession(doubler()), rows_of(40_000))
+        assert (calls[SHARING], calls[NEW_TENSOR], calls["Ort.tensor"]) == (1, 0, 0)
+
+    @pytest.mark.parametrize(("rows", "pins"), [(1, "CopiedPins"), (40_000, "SharedPins")])
+    def test_outputs_are_pinned(self, rows, pins):
+        calls = warm_call(qj.OrtSession(doubler()), rows_of(rows))
+        assert (calls[f"{pins}.run"], calls[UNPINNED]) == (1, 0)
+
+    def test_an_unpinned_run_is_one_call_into_java_with_reused_options(self):
+        calls = warm_call(qj.OrtSession(doubler()), rows_of(1), None, qj.RunOptions(tag="mine"))
+        assert (calls[UNPINNED], calls[ASKING_JAVA], calls["Controls._create"]) == (1, 0, 0)
+
+    def test_a_large_result_is_not_copied(self):
+        assert not qj.OrtSession(doubler()).run(rows_of(200_000))["y"].flags.owndata
+
+    def test_short_text_refills_its_tensor(self):
+        calls = warm_call(qj.OrtSession(identity("string")), {"x": np.array(["a"], object)})
+        assert (calls["fill"], calls["copy_tensor"]) == (1, 0)
+
+    def test_many_strings_cross_in_bulk(self):
+        calls = warm_call(qj.OrtSession(identity("string")), {"x": np.array(["a"] * 99, object)})
+        assert (calls["_fill_each"], calls["_split.<locals>.<listcomp>"]) == (0, 0)
+
+    def test_a_zipmaps_keys_are_read_once(self):
+        graph = """g(float[n, 4] x) => (seq(map(int64, float[])) y) {
+            y = ai.onnx.ml.ZipMap<classlabels_int64s = [0, 1, 2, 3]>(x)
+        }"""
+        assert warm_call(qj.OrtSession(model(graph)), rows_of(50))["Reader.tensor"] == 2
+
+    @pytest.mark.parametrize("content", [TWICE_FROM_IF, PASS_THROUGH, SEEDED])
+    def test_a_graph_that_is_unsafe_to_pin_is_not(self, content):
+        session = qj.OrtSession(content)
+        feed = {"x": np.ones(8, np.float32), "c": np.array(False)}
+        assert warm_call(session, {name: feed[name] for name in session.inputs})[UNPINNED] == 1
 
 
 @pytest.mark.parametrize("rows", [1, 3000, 40_000, 200_000])
@@ -37,6 +105,11 @@ def test_results_survive_later_runs_and_close(backend, rows, keep_every):
         y = session(np.full((rows, 4), call, np.float32))
         if call % keep_every == 0:
             kept[call] = y[::2].T[1:]  # only a view of a view
+    if backend == "jvm" and rows < 200_000:
+        assert functions_called(session.run, rows_of(rows)).keys() & {
+            "CopiedPins.run",
+            "SharedPins.run",
+        }
     session.close()
     del session, y
     gc.collect()
@@ -70,7 +143,8 @@ def test_a_branch_that_lists_a_value_twice_never_gives_stale_values(backend):
 
 def test_shapes_that_depend_on_values(backend, capfd):
     session = qj.OrtSession(NONZERO, backend=backend)
-    for x in [[1, 0, 0, 0]] * len(EVERY_PATH) + [[1, 0, 1, 0], [0, 0, 0, 1]]:
+    assert not warm_call(session, {"x": np.float32([1, 0, 0, 0])})[UNPINNED]
+    for x in [[1, 0, 0, 0], [1, 0, 1, 0], [0, 0, 0, 1]]:
         assert session(np.array(x, np.float32)).tolist() == [np.flatnonzero(x).tolist()]
     assert not capfd.readouterr().err
 
@@ -85,8 +159,7 @@ def test_seeded_random_operators_run_once_per_call():
 def test_a_failure_on_the_pinned_path_is_reported_and_passes(backend):
     graph = "g(float[3] x, int64[1] i) => (float[1] y) { y = Gather(x, i) }"
     session, x = qj.OrtSession(model(graph), backend=backend), np.arange(3, dtype=np.float32)
-    for _ in EVERY_PATH:
-        session.run({"x": x, "i": np.array([1])})
+    assert not warm_call(session, {"x": x, "i": np.array([1])})[UNPINNED]
     with pytest.raises(qj.RunError, match="out of data bounds"):
         session.run({"x": x, "i": np.array([9])})
     assert session.run({"x": x, "i": np.array([2])})["y"] == [2]
@@ -122,6 +195,7 @@ class TestBind:
             x[:] = call
             step()
             assert (y == 2 * call).all()
+        assert functions_called(step)["BoundRun._run_and_copy"] == (how == "jvm-plain")
 
     def test_an_output_that_is_an_input(self, how):
         x, same, y = np.zeros((3, 2), np.float32)

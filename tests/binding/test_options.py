@@ -2,6 +2,7 @@ import gc
 import json
 import os
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -50,6 +51,15 @@ def test_options_survive_json_and_pickle(options):
         pickle.loads(pickle.dumps(options)),
     ):
         assert (copy, hash(copy), copy.opt_level) == (options, hash(options), options.opt_level)
+
+
+def test_an_option_set_to_its_default_still_overrides():
+    base = qj.SessionOptions(opt_level="NO_OPT", cpu_arena=False, config_entries={"a": "1"})
+    layer = qj.SessionOptions(opt_level="ALL_OPT", config_entries={"b": "2"})
+    expected = qj.SessionOptions(cpu_arena=False, config_entries={"a": "1", "b": "2"})
+    assert layer.laid_over(base) == pickle.loads(pickle.dumps(layer)).laid_over(base) == expected
+    assert replace(layer, log_id="x").laid_over(base) == replace(expected, log_id="x")
+    assert qj.SessionOptions().laid_over(base) == base
 
 
 def test_options_are_frozen():

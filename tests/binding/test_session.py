@@ -1,5 +1,6 @@
 import io
 import pickle
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import qavren_jvm as qj
+from qavren_jvm.errors import Reason
 
 from support import EVERY_PATH, doubler, edited, identity, model, python
 
@@ -119,6 +121,42 @@ def test_bad_models(any_backend, tmp_path, content, code, hint):
     assert error.kind == "model"
     assert error.code.startswith(code)
     assert hint in error.hint
+
+
+@pytest.mark.parametrize("name", ["m.onnx", "Unsupported model IR version/external data.onnx"])
+def test_the_reason_of_a_refusal_never_comes_from_the_path(any_backend, tmp_path, name):
+    unknown = edited(
+        model("g(float x) => (float y) { y = mine.Op(x) }"),
+        lambda m: m.opset_import.add(domain="mine", version=1),
+    )
+    absent = edited(identity(), lambda m: m.graph.node[0].ClearField("input"))
+
+    def add_lost_weights(proto):
+        tensor = proto.graph.initializer.add(name="w", data_type=1, dims=[4], data_location=1)
+        tensor.external_data.add(key="location", value="w.bin")
+
+    reasons = {
+        doubler()[:40]: Reason.DAMAGED_MODEL,
+        identity(ir_version=99): Reason.MODEL_TOO_NEW,
+        identity(opset=99): Reason.MODEL_TOO_NEW,
+        unknown: Reason.UNKNOWN_OPERATOR,
+        edited(
+            model("g(float[4] x) => (float[4] y) { y = Add(x, w) }"), add_lost_weights
+        ): Reason.MISSING_EXTERNAL_DATA,
+        absent: None,
+    }
+    (path := tmp_path / name).parent.mkdir(exist_ok=True)
+    for content, reason in reasons.items():
+        path.write_bytes(content)
+        with pytest.raises(qj.ModelError) as caught:
+            qj.OrtSession(path, backend=any_backend)
+        assert caught.value.reason is reason, caught.value
+
+
+def test_an_error_keeps_javas_stack():
+    with pytest.raises(qj.RunError) as caught:
+        qj.OrtSession(TWO).run({"a": [1, 2], "b": [1, 2, 3]})
+    assert "ai.onnxruntime.OrtSession.run" in "".join(traceback.format_exception(caught.value))
 
 
 def test_use_after_close(any_backend):

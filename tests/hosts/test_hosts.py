@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import qavren_jvm as qj
-from qavren_jvm.jvm.attach import TESTED_JPYPE_VERSIONS
+from qavren_jvm._backends.jvm.hosts.attach import TESTED_JPYPE_VERSIONS
 
 from support import ROOT, compile_java, java, minilm, ort_jar, python
 

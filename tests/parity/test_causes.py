@@ -126,9 +126,11 @@ def test_a_backend_agrees_with_itself(backend):
 def test_a_sweep_over_feeds_that_can_be_read_once():
     feeds = ({"x": np.full((1, 4), index, np.float32)} for index in range(5))
     report = assert_parity(doubler(), feeds, sweep=True, ort_version=[OLDEST, NEWEST])
-    skipped = {cell.label for cell in report.cells if cell.status == "skipped"}
+    skipped = {str(cell.key) for cell in report.cells if cell.status == "skipped"}
     assert skipped == {f"Java {OLDEST}, LAYOUT_OPT {mode.name}" for mode in qj.ExecutionMode}
-    assert [cell.cases_compared for cell in report.cells if cell.label not in skipped] == [5] * 18
+    assert [cell.cases_compared for cell in report.cells if str(cell.key) not in skipped] == [
+        5
+    ] * 18
 
 
 def test_verdicts_on_inputs_that_cannot_run():
@@ -142,7 +144,7 @@ def test_verdicts_on_inputs_that_cannot_run():
 
 def workers(parent=None):
     children = (parent or psutil.Process()).children(recursive=True)
-    return [child for child in children if "qavren_jvm.parity.worker_main" in child.cmdline()]
+    return [child for child in children if "qavren_jvm.parity.sides.worker_main" in child.cmdline()]
 
 
 def test_a_hang_is_a_finding_and_later_cases_still_run():

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 from qavren_jvm.parity import Tolerance, compare_outputs
+from qavren_jvm.parity.metrics import measure_outputs
 
 FLOATS = st.sampled_from([np.float16, np.float32, np.float64])
 
@@ -31,12 +32,12 @@ class TestWherePolygraphyIsWrong:
         assert one(np.array([127], np.int8), np.array([-128], np.int8)).max_absolute.error == 255
 
     def test_a_wrong_dtype_differs(self):
-        assert "float32 in Java, float64 in Python" in one(f32(1), np.ones(1)).mismatch
+        assert "float32 in Java, float64 in Python" in one(f32(1), np.ones(1)).mismatch.describe()
 
     def test_a_missing_output_differs(self):
         found = compare_outputs({"a": f32(1)}, {"a": f32(1), "b": f32(1)})
         assert (found["a"].agrees, found["b"].agrees) == (True, False)
-        assert "missing in Java" in found["b"].mismatch
+        assert "missing in Java" in found["b"].mismatch.describe()
 
     def test_strings_and_zipmaps_are_compared(self):
         assert one(
@@ -47,13 +48,13 @@ class TestWherePolygraphyIsWrong:
             [{"a": 0.25, "b": 0.75}] * 2, [{"a": 0.25, "b": 0.75}, {"a": 0.875, "b": 0.5}]
         )
         assert (flipped.max_absolute.index, flipped.top_class_flips) == ((1, "a"), 1)
-        assert "keys at [1]" in one([{1: 0.5}, {1: 0.5}], [{1: 0.5}, {2: 0.5}]).mismatch
+        assert "keys at [1]" in one([{1: 0.5}, {1: 0.5}], [{1: 0.5}, {2: 0.5}]).mismatch.describe()
 
 
 def test_sequences_are_compared_by_element():
     assert one([f32(1), f32(2, 3)], [f32(1), f32(2, 4)]).max_absolute.index == (1, 1)
-    assert "length" in one([f32(1)], []).mismatch
-    assert "shape at [0]" in one([f32(1)], [f32(1, 1)]).mismatch
+    assert "length" in one([f32(1)], []).mismatch.describe()
+    assert "shape at [0]" in one([f32(1)], [f32(1, 1)]).mismatch.describe()
 
 
 def test_errors_and_their_places_across_chunks():
@@ -111,3 +112,17 @@ def test_the_passing_tolerance_is_the_smallest(pair):
     needed = one(*pair).passing_atol
     assert one(*pair, Tolerance(atol=needed)).agrees
     assert not needed or not one(*pair, Tolerance(atol=math.nextafter(needed, 0))).agrees
+
+
+@given(hnp.arrays(np.float32, (2, 6, 3)), st.integers(0, 6))
+def test_merged_parts_give_the_figures_of_the_whole(pair, split):
+    first, second = (
+        measure_outputs({"y": actual}, {"y": expected}, Tolerance(1e-3, 1e-2))["y"]
+        for actual, expected in np.split(pair, [split], axis=1)
+    )
+    first.merge(second)
+    merged, whole = first.difference(), one(*pair, Tolerance(1e-3, 1e-2))
+    for name, figure in vars(whole).items():
+        assert getattr(getattr(merged, name), "error", getattr(merged, name)) == getattr(
+            figure, "error", figure
+        )

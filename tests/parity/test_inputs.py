@@ -8,18 +8,16 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import qavren_jvm as qj
-from qavren_jvm import graph, protos
-from qavren_jvm.dtypes import element_of
+from qavren_jvm._model import declared_signature, element_of, parse_type, protos
 from qavren_jvm.parity import compare_outputs
 from qavren_jvm.parity.inputs import given as user_inputs
 from qavren_jvm.parity.inputs.clues import Clues
 from qavren_jvm.parity.inputs.generation import Recipe, generate
-from qavren_jvm.signature import parse_type
 
 import sample_models
 from support import doubler, model
 
-SIGNATURE = graph.signature(onnx.load_from_string(doubler()))
+SIGNATURE = declared_signature(onnx.load_from_string(doubler()))
 X = np.arange(4, dtype=np.float32)[None]
 TEXT_MODEL = sample_models.with_weights(
     """g(int64[batch, length] ids, int64[batch, length] mask, int64[batch] lengths, float speed)
@@ -30,7 +28,7 @@ TEXT_MODEL = sample_models.with_weights(
 
 def generated(content, **recipe):
     proto = onnx.load_from_string(content)
-    return list(generate(graph.signature(proto), Clues(proto), Recipe(**recipe)))
+    return list(generate(declared_signature(proto), Clues(proto), Recipe(**recipe)))
 
 
 def test_generated_inputs_are_valid_and_vary():
@@ -92,7 +90,7 @@ def test_json_maps_with_integer_keys(tmp_path):
     content = model("g(map(int64, float[]) x) => (map(int64, float[]) x) { }")
     (tmp_path / "m.json").write_text('{"x": {"-1": 0.5}}')
     (case,) = user_inputs.cases(
-        tmp_path / "m.json", graph.signature(onnx.load_from_string(content))
+        tmp_path / "m.json", declared_signature(onnx.load_from_string(content))
     )
     assert case.feed == {"x": {-1: 0.5}}
 

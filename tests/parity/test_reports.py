@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 import pytest
 from onnx import helper
 
-from qavren_jvm.cli import main
+from qavren_jvm._cli import main
 
 from support import NEWEST, OLDEST, cli, doubler, edited, model, saved, tool
 

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import qavren_jvm as qj
-from qavren_jvm import graph
+from qavren_jvm._model import declared_signature
 from qavren_jvm.parity import compare
 from qavren_jvm.parity.inputs import table_files, tables
 from qavren_jvm.parity.inputs.layout import TableLayout
@@ -25,7 +25,7 @@ classifier = cache(sample_models.emoji_sensitive_classifier)
 
 def fed(table, inputs, **layout):
     """The rows that reach a model with these inputs, and the faults by first row."""
-    signature = graph.signature(onnx.load_from_string(model(f"g({inputs}) => () {{ }}")))
+    signature = declared_signature(onnx.load_from_string(model(f"g({inputs}) => () {{ }}")))
     rows, faults = {}, {}
     for part in tables.read(table_files.batches(table), signature, TableLayout(**layout), []):
         faults |= {fault: each.first.position for fault, each in part.tally.misfits.items()}

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import qavren_jvm as qj
-from qavren_jvm.recording.migration import migrate
-from qavren_jvm.recording.source_code import identifiers
+from qavren_jvm._codegen.migration import migrate
+from qavren_jvm._codegen.source_code import identifiers
 
 from support import cli, tool
 

@@ -10,12 +10,12 @@ import onnx
 import pytest
 
 import qavren_jvm as qj
-from qavren_jvm.artifacts.libraries import unpacked
-from qavren_jvm.config import Settings
+from qavren_jvm._artifacts.libraries import unpacked
+from qavren_jvm._options import Settings
+from qavren_jvm._session.loading import signature_of
 from qavren_jvm.parity import compare
 from qavren_jvm.recording.folders import read_recording
 from qavren_jvm.recording.launcher import RecordingLimits, agent_argument, recorder_jar
-from qavren_jvm.recording.replay import signature_of
 from qavren_jvm.recording.translation import translate
 
 import sample_models

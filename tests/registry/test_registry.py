@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 import qavren_jvm as qj
-from qavren_jvm.registry.system_memory import available_bytes
+from qavren_jvm._registry.system_memory import available_bytes
 
 from support import doubler, model, python
 

@@ -12,9 +12,9 @@ from functools import partial
 import pytest
 
 import qavren_jvm as qj
-from qavren_jvm.artifacts import cache, ort_jar
-from qavren_jvm.artifacts.coordinate import Coordinate
-from qavren_jvm.config import Settings
+from qavren_jvm._artifacts import cache, ort_jar
+from qavren_jvm._artifacts.coordinate import Coordinate
+from qavren_jvm._options import Settings
 
 from support import NEWEST, tool
 

@@ -1,14 +1,14 @@
 """One run's worth of inputs."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from dataclasses import dataclass
+from typing import Any, Literal
 
-from qavren_jvm.dtypes import Array
-from qavren_jvm.parity.statistics import RowTally
+from qavren_jvm._model import Array
+from qavren_jvm._report import RowTally
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
     name: str
     feed: Mapping[str, Any]
@@ -17,13 +17,8 @@ class Case:
     """The outputs that a Java application got for this feed."""
     caveat: str | None = None
     """Why a replay may not give the recorded outputs even on the same machine."""
-
-    @property
-    def outputs(self) -> tuple[str, ...] | None:
-        return tuple(self.recorded) if self.recorded else None
-
-    def with_feed(self, feed: Mapping[str, Any]) -> Self:
-        return replace(self, feed=feed)
+    outputs: tuple[str, ...] | None = None
+    """The outputs to ask for, if not all."""
 
 
 @dataclass(frozen=True)

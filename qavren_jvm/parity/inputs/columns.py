@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from qavren_jvm.dtypes import STRING, Array, ElementType, is_float
+from qavren_jvm._model import STRING, Array, ElementType, is_float
 from qavren_jvm.errors import InputError
 
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)$"
@@ -28,6 +28,9 @@ class Converted:
     @cached_property
     def starts(self) -> Array:
         return np.asarray(np.cumsum(self.counts) - self.counts)
+
+    def block(self, rows: Array) -> Array:
+        return np.take(self.values, self.starts[rows, None] + np.arange(self.counts[rows[0]]))
 
 
 def leaf_type(arrow_type: pa.DataType) -> pa.DataType:

@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from qavren_jvm import parsing
-from qavren_jvm.declaration import option, parse_fields
-from qavren_jvm.dtypes import STRING, Array, ElementType, is_float
+from qavren_jvm._frozen import FrozenMap
+from qavren_jvm._model import STRING, Array, ElementType, Signature, ValueInfo, ValueType, is_float
+from qavren_jvm._options import Declared, Flag, option, parsing
 from qavren_jvm.errors import InputError, OptionsError
-from qavren_jvm.frozen import FrozenMap
 from qavren_jvm.parity.inputs.case import Case
 from qavren_jvm.parity.inputs.clues import Clues
-from qavren_jvm.signature import Signature, ValueInfo, ValueType
 
 MAX_ELEMENTS = 1 << 29
 _SIZES = {"batch": (1, 2, 5), "channels": (3,), "pixels": (64, 224, 96), "length": (8, 17, 64)}
@@ -32,17 +30,30 @@ def _range(value: Any) -> tuple[float, float]:
     return low, high
 
 
-@dataclass(frozen=True, kw_only=True)
-class Recipe:
-    seed: int = option(parsing.count, 0)
-    dims: Any = option(parsing.by_name(parsing.many(parsing.count)), FrozenMap())
-    """Sizes by the name of a dimension, or by `input:axis` for one that has none."""
-    ranges: Any = option(parsing.by_name(_range), FrozenMap())
-    """The lowest and highest value, both included, by input."""
-    edge_cases: bool = option(parsing.flag, True)
+def _sizes(text: str) -> list[int]:
+    return list(map(int, text.split(",")))
 
-    def __post_init__(self) -> None:
-        parse_fields(self)
+
+def _ends(text: str) -> list[float]:
+    return [int(end) if end.lstrip("-").isdecimal() else float(end) for end in text.split(":")]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Recipe(Declared):
+    """Generated inputs."""
+
+    seed: int = option(parsing.count, 0, flag=Flag("of the random values", "N"))
+    dims: Any = option(
+        parsing.by_name(parsing.many(parsing.count)),
+        FrozenMap(),
+        flag=Flag("sizes to try; INPUT:AXIS if unnamed", "NAME=N[,N...]", "--dim", _sizes),
+    )
+    ranges: Any = option(
+        parsing.by_name(_range),
+        FrozenMap(),
+        flag=Flag("both included", "INPUT=LOW:HIGH", "--range", _ends),
+    )
+    edge_cases: bool = option(parsing.flag, True, flag=Flag("only ordinary cases"))
 
 
 def generate(signature: Signature, clues: Clues, recipe: Recipe) -> Iterator[Case]:
@@ -120,9 +131,8 @@ class _Maker:
             return [self._value(name, value_type.item, (2,)) for _ in range(self._index + 1)]
         if value_type.key:
             keys = self._tensor(name, value_type.key, (4,)).tolist()
-            return dict(
-                zip(keys, self._numbers("", value_type.element, (4,)).tolist(), strict=True)
-            )
+            values = self._numbers("", value_type.element, (4,)).tolist()
+            return dict(zip(keys, values, strict=True))
         return self._tensor(name, value_type.element, shape)
 
     def _tensor(self, name: str, element: ElementType, shape: tuple[int, ...]) -> Array:
@@ -159,13 +169,12 @@ class _Maker:
             return self._random.uniform(low, high, shape)
         try:
             drawn = dtype if dtype.kind in "iub" else np.int8
-            return self._random.integers(
-                math.ceil(low), math.floor(high), shape, drawn, endpoint=True
-            )
-        except ValueError:
+            low, high = math.ceil(low), math.floor(high)
+            return self._random.integers(low, high, shape, drawn, endpoint=True)
+        except ValueError as problem:
             raise OptionsError(
                 f"The range {low}:{high} does not suit {name!r}, of {dtype}."
-            ) from None
+            ) from problem
 
     def _integers(self, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Any:
         if name in self._clues.index_limits:
@@ -179,10 +188,8 @@ class _Maker:
 
 def _edge_cases(feed: dict[str, Any], signature: Signature, recipe: Recipe) -> Iterator[Case]:
     tensors = {name: value for name, value in feed.items() if isinstance(value, np.ndarray)}
-    batched = [
-        name for name in tensors if not isinstance([*signature.inputs[name].shape, 1][0], int)
-    ]
-    if batched:
+    first_sizes = {name: next(iter(signature.inputs[name].shape), 1) for name in tensors}
+    if batched := [name for name, size in first_sizes.items() if not isinstance(size, int)]:
         empty = {name: tensors[name][:0] for name in batched}
         yield Case("the edge case of an empty batch", feed | empty, "edge")
     # Odd settings and lengths ask for endless work, which tells nothing about Java.

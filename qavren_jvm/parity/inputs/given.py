@@ -9,11 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from qavren_jvm import parsing
+from qavren_jvm._model import Signature, data_sets
+from qavren_jvm._options import parsing
 from qavren_jvm.errors import InputError, QavrenError
-from qavren_jvm.parity.inputs import data_sets
 from qavren_jvm.parity.inputs.case import Case
-from qavren_jvm.signature import Signature
 
 _FORMATS = ".npz, .npy, .json, .parquet, .csv, or a folder of these or of test_data_set_N"
 
@@ -44,9 +43,8 @@ def _as_feed(value: Any, signature: Signature) -> Mapping[str, Any]:
 def _from_path(path: Path, signature: Signature) -> Iterator[Case]:
     if folders := data_sets.find(path):
         for folder in folders:
-            yield Case(
-                f"the folder {folder.name}", data_sets.read(folder, "input", signature.inputs)
-            )
+            feed = data_sets.read(folder, "input", signature.inputs)
+            yield Case(f"the folder {folder.name}", feed)
     elif path.is_dir():
         files = [file for file in path.iterdir() if file.suffix.lower() in _READERS]
         if not files:
@@ -70,9 +68,9 @@ def _read(path: Path) -> list[Any]:
         raise
     except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as problem:
         hint = "Arrays of objects are pickles, which are never loaded. Save text with dtype=str."
-        raise InputError(
-            f"Cannot read {path}: {problem}", hint=hint if "pickle" in str(problem) else None
-        ) from None
+        is_pickle = isinstance(problem, ValueError) and "allow_pickle" in str(problem)
+        message = f"Cannot read {path}: {problem}"
+        raise InputError(message, hint=hint if is_pickle else None) from problem
 
 
 def _read_numpy(path: Path) -> list[Any]:

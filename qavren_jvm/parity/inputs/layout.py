@@ -4,21 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from qavren_jvm import parsing
-from qavren_jvm.declaration import option, parse_fields
+from qavren_jvm._frozen import FrozenMap
+from qavren_jvm._model import Signature
+from qavren_jvm._options import Declared, Flag, option, parsing
 from qavren_jvm.errors import InputError
-from qavren_jvm.frozen import FrozenMap
-from qavren_jvm.signature import Signature
 
 
-@dataclass(frozen=True, kw_only=True)
-class TableLayout:
-    columns: Any = option(parsing.by_name(parsing.many(parsing.text)), FrozenMap())
-    key: str | None = option(parsing.text)
-    batch_size: int | None = option(parsing.count)
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TableLayout(Declared):
+    """Tables."""
 
-    def __post_init__(self) -> None:
-        parse_fields(self)
+    columns: Any = option(
+        parsing.by_name(parsing.many(parsing.text)),
+        FrozenMap(),
+        flag=Flag("that feed an input", "INPUT=A[,B...]", convert=lambda text: text.split(",")),
+    )
+    key: str | None = option(parsing.text, flag=Flag("names a row in the report", "COLUMN"))
+    batch_size: int | None = option(parsing.count, flag=Flag("of each run", "ROWS"))
 
     def key_column(self, names: Sequence[str]) -> str | None:
         return None if self.key is None else _require(self.key, names)

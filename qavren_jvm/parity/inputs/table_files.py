@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from qavren_jvm._model.data_sets import natural_order
 from qavren_jvm.errors import InputError
-from qavren_jvm.parity.inputs.data_sets import natural_order
 
 BATCH_ROWS = 8192
 UNTYPED = b"qavren.untyped"
@@ -34,8 +34,8 @@ def batches(table: Any) -> Iterator[pa.RecordBatch]:
             yield from pa.RecordBatchReader.from_stream(table)
     except (OSError, UnicodeError, csv.Error, pa.ArrowException) as problem:
         name = table if isinstance(table, str | os.PathLike) else "the table"
-        hint = "Save it as UTF-8." if "utf" in str(problem).lower() else None
-        raise InputError(f"Cannot read {name}: {problem}", hint=hint) from None
+        hint = "Save it as UTF-8." if isinstance(problem, UnicodeError) else None
+        raise InputError(f"Cannot read {name}: {problem}", hint=hint) from problem
 
 
 def _from_pandas(frame: Any) -> pa.RecordBatch:
@@ -44,9 +44,7 @@ def _from_pandas(frame: Any) -> pa.RecordBatch:
         pa.array(column, from_pandas=str(column.dtype) not in ("float16", "float32", "float64"))
         for _, column in frame.items()
     ]
-    whole = [
-        each.combine_chunks() if isinstance(each, pa.ChunkedArray) else each for each in columns
-    ]
+    whole = [pa.concat_arrays(getattr(column, "chunks", [column])) for column in columns]
     return pa.record_batch(whole, names=list(map(str, frame.columns)))
 
 
@@ -68,10 +66,8 @@ def _parquet_file(path: Path) -> Iterator[pa.RecordBatch]:
         meta = file.metadata
         size = sum(meta.row_group(index).total_byte_size for index in range(meta.num_row_groups))
         rows = max(1, min(BATCH_ROWS, _BATCH_BYTES * meta.num_rows // max(size, 1)))
-        stored = file.schema_arrow.pandas_metadata or {}
-        index = [
-            name for name in stored.get("index_columns", []) if str(name).startswith("__index")
-        ]
+        stored = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        index = [name for name in stored if str(name).startswith("__index")]
         for batch in file.iter_batches(rows, use_threads=False):
             yield batch.drop_columns(index)  # the nameless index that pandas saves is no feature
 

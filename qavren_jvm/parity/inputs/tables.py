@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from qavren_jvm.dtypes import Array, is_float
+from qavren_jvm._model import Array, Signature, ValueInfo, is_float
+from qavren_jvm._report import RowTally
+from qavren_jvm._report.figures import Misfit, Row
 from qavren_jvm.errors import InputError
 from qavren_jvm.parity.inputs import columns
 from qavren_jvm.parity.inputs.case import Case, TableRows
 from qavren_jvm.parity.inputs.layout import TableLayout
 from qavren_jvm.parity.inputs.table_files import BATCH_ROWS, UNTYPED
-from qavren_jvm.parity.statistics import Misfit, Row, RowTally
-from qavren_jvm.signature import Signature, ValueInfo
 
 _ELEMENTS_PER_RUN = 1 << 16
 
@@ -37,19 +37,15 @@ class Feeder:
     def __init__(self, schema: pa.Schema, signature: Signature, layout: TableLayout) -> None:
         self.schema, self._inputs = schema, signature.inputs
         self._untyped = UNTYPED in (schema.metadata or {})
-        self._key, self._columns = (
-            layout.key_column(schema.names),
-            layout.columns_of(signature, schema.names),
-        )
+        self._key = layout.key_column(schema.names)
+        self._columns = layout.columns_of(signature, schema.names)
         self.notes: list[str] = []
         for name, info in signature.inputs.items():
             if info.value_type.kind != "tensor" or not info.shape:
                 raise InputError(f"Input {name!r} is a {info}, which has no axis for rows.")
             self._check_columns(info)
-        fixed = [
-            info.shape[0] for info in signature.inputs.values() if isinstance(info.shape[0], int)
-        ]
-        self._fixed_size = int(fixed[0] or 1) if fixed else None
+        first_sizes = (info.shape[0] for info in signature.inputs.values())
+        self._fixed_size = next((size or 1 for size in first_sizes if isinstance(size, int)), None)
         self._batch_size = self._fixed_size or layout.batch_size
 
     def rows(self, batch: pa.RecordBatch, position: int) -> TableRows:
@@ -61,9 +57,8 @@ class Feeder:
         for name, names in self._columns.items():
             info = self._inputs[name]
             element = info.value_type.element
-            parts = converted[name] = [
-                columns.convert(batch[each], element, self._untyped) for each in names
-            ]
+            parts = [columns.convert(batch[each], element, self._untyped) for each in names]
+            converted[name] = parts
             faults = [
                 (f"Column {column!r} {fault}", mask)
                 for column, part in zip(names, parts, strict=True)
@@ -71,9 +66,8 @@ class Feeder:
             ]
             sound = ~np.any([mask for _, mask in faults], axis=0)
             misshapen = ~_fills(info, np.sum([part.counts for part in parts], axis=0)) & sound
-            faults.append(
-                (f"The values of {names} do not fill the input {name!r}, a {info},", misshapen)
-            )
+            unfilled = f"The values of {names} do not fill the input {name!r}, a {info},"
+            faults.append((unfilled, misshapen))
             for fault, mask in faults:
                 if count := int(np.count_nonzero(mask)):
                     first = int(mask.argmax())
@@ -96,17 +90,15 @@ class Feeder:
             for start in range(0, len(members), size):
                 picked = members[start : start + size]
                 fed = np.resize(picked, self._fixed_size or len(picked))
-                feed = {
-                    name: _tensor(self._inputs[name], each, fed) for name, each in converted.items()
-                }
+                inputs = self._inputs.items()
+                feed = {name: _tensor(info, converted[name], fed) for name, info in inputs}
                 yield Case(f"the batch from row {position + picked[0]}", feed), picked
 
     def _check_columns(self, info: ValueInfo) -> None:
         element, names = info.value_type.element, self._columns[info.name]
         if len(names) > 1:
-            self.notes.append(
-                f"Input {info.name!r} takes the columns {', '.join(names)}, in that order."
-            )
+            listed = ", ".join(names)
+            self.notes.append(f"Input {info.name!r} takes the columns {listed}, in that order.")
         rounded = []
         for name in names:
             arrow_type = self.schema.field(name).type
@@ -116,9 +108,8 @@ class Feeder:
             if is_float(element.dtype) and (wider or pa.types.is_decimal(leaf)):
                 rounded.append(name)
         if rounded:
-            self.notes.append(
-                f"Rounded to {element.numpy_name}, for both sides: {', '.join(rounded)}."
-            )
+            listed = ", ".join(rounded)
+            self.notes.append(f"Rounded to {element.numpy_name}, for both sides: {listed}.")
 
 
 def _fills(info: ValueInfo, counts: Array) -> Array:
@@ -135,8 +126,6 @@ def _fills(info: ValueInfo, counts: Array) -> Array:
 
 
 def _tensor(info: ValueInfo, parts: list[columns.Converted], rows: Array) -> Array:
-    blocks = [
-        part.values[part.starts[rows, None] + np.arange(part.counts[rows[0]])] for part in parts
-    ]
+    blocks = [part.block(rows) for part in parts]
     shape = [size if isinstance(size, int) else -1 for size in info.shape[1:]]
     return np.concatenate(blocks, axis=1).reshape(len(rows), *shape)

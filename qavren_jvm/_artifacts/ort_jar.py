@@ -1,0 +1,117 @@
+"""Which ONNX Runtime jar to use."""
+
+import importlib.util
+import logging
+import re
+import zipfile
+from pathlib import Path
+
+from qavren_jvm._artifacts import cache
+from qavren_jvm._artifacts.coordinate import Coordinate
+from qavren_jvm._options import Settings
+from qavren_jvm.errors import SetupError, UnsupportedError
+
+_log = logging.getLogger(__name__)
+OLDEST_SUPPORTED = (1, 17)
+SESSION_CLASS = "ai/onnxruntime/OrtSession.class"
+
+
+def resolve(settings: Settings) -> Path:
+    if settings.jar:
+        if not holds_ort(settings.jar):
+            raise SetupError(
+                f"{settings.jar} is missing, cut short, or not ONNX Runtime's jar.",
+                hint="`qavren-jvm fetch` downloads one.",
+            )
+        if version := version_of(settings.jar):
+            require_supported(version)
+            if settings.ort_version not in (None, version):
+                raise SetupError(
+                    f"{settings.jar} is version {version}, not {settings.ort_version}."
+                )
+        return settings.jar
+    version = settings.ort_version or default_version(settings)
+    require_supported(version)
+    _log.debug("Using version %s of %s", version, settings.artifact)
+    return cache.fetch(_coordinate(settings, version), settings)
+
+
+def default_version(settings: Settings, *, refresh: bool = False) -> str:
+    """The wheel's version, or else the nearest earlier one that is published as a jar."""
+    wheel = wheel_version()
+    exact = _coordinate(settings, wheel)
+    choice = settings.cache / f"default-{settings.artifact}-{wheel}.txt"
+    if cache.cached_path(exact, settings).is_file():
+        return wheel
+    if (cache.local_repository() / exact.path).is_file():
+        return wheel
+    if choice.is_file() and (settings.offline or not refresh):
+        return choice.read_text("ascii")
+    if settings.offline:
+        raise SetupError(
+            f"No jar has been chosen for onnxruntime {wheel}, and the offline setting forbids "
+            "asking which are published.",
+            hint="Run `qavren-jvm fetch` while online, or set QAVREN_JVM_ORT_VERSION.",
+        )
+    from qavren_jvm._artifacts.clients import published_versions
+
+    with cache.scratch_repository(settings) as scratch:
+        published = published_versions(exact, settings, scratch)
+        releases = [name for name in published if "-" not in name]
+        earlier = [name for name in releases if version_key(name) <= version_key(wheel)]
+        if not earlier:
+            raise SetupError(f"No {settings.artifact} jar up to version {wheel} is published.")
+        version = max(earlier, key=version_key)
+        (draft := scratch / choice.name).write_text(version, "ascii")
+        draft.replace(choice)
+    return version
+
+
+def wheel_version() -> str:
+    """Read from the package, which several distributions provide, without importing it."""
+    spec = importlib.util.find_spec("onnxruntime")
+    source = Path(spec.origin).read_bytes() if spec and spec.origin else b""
+    if found := re.search(rb"__version__ = .(\d+\.\d+\.\d+)", source):
+        return found[1].decode()
+    raise SetupError(
+        "onnxruntime is not installed, so there is no version to match.",
+        hint="Install it, or set QAVREN_JVM_ORT_VERSION.",
+    )
+
+
+def holds_ort(entry: Path) -> bool:
+    """Whether an entry of a class path has ONNX Runtime's classes."""
+    if entry.name == "*":
+        return any(map(holds_ort, entry.parent.glob("*.jar")))
+    try:
+        with zipfile.ZipFile(entry) as archive:
+            return SESSION_CLASS in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return (entry / SESSION_CLASS).is_file()
+
+
+def version_of(jar: Path) -> str | None:
+    """None if ONNX Runtime was merged into this jar, whose manifest is then about another."""
+    try:
+        with zipfile.ZipFile(jar) as archive:
+            manifest = archive.read("META-INF/MANIFEST.MF").decode(errors="replace")
+    except (OSError, KeyError, zipfile.BadZipFile):
+        return None
+    found = re.search(r"Implementation-Version: (\S+)", manifest)
+    return found[1] if found and "Implementation-Title: onnxruntime" in manifest else None
+
+
+def require_supported(version: str) -> None:
+    if version_key(version) < OLDEST_SUPPORTED:
+        raise UnsupportedError(
+            f"ONNX Runtime Java {version} is too old: the oldest supported is 1.17.",
+            hint="Choose a newer jar.",
+        )
+
+
+def version_key(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:3]))
+
+
+def _coordinate(settings: Settings, version: str) -> Coordinate:
+    return Coordinate("com.microsoft.onnxruntime", settings.artifact, version)

@@ -1,0 +1,1 @@
+"""Working with a Java application that shares this process."""

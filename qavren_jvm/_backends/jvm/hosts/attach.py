@@ -1,0 +1,118 @@
+"""Joins JPype to a JVM that embeds this Python, through JPype's private symbols."""
+
+import ctypes
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import _jpype
+import jpype
+import jpype.config
+
+from qavren_jvm._backends.jvm.classes import jdk
+from qavren_jvm._backends.jvm.startup.jni import Jni, JniError, running_jvm
+from qavren_jvm._backends.jvm.startup.launch import jpype_jar
+from qavren_jvm.errors import SetupError, UnsupportedError
+
+TESTED_JPYPE_VERSIONS = ("1.8.1",)
+
+_SIGNAL, _HANDLER = "sun/misc/Signal", "Lsun/misc/SignalHandler;"
+_HOOKS = "java/lang/ApplicationShutdownHooks"
+_lock = threading.Lock()
+
+
+def attach() -> None:
+    with _lock:
+        if jpype.isJVMStarted():
+            return
+        if not (jvm := running_jvm()):
+            raise SetupError(
+                "attach() found no JVM in this process.",
+                hint="It is for Python that Java started. Elsewhere the JVM starts on first use.",
+            )
+        _require_tested_jpype()
+        jni = Jni(jvm)
+        _require_support_jar(jni)
+        with _host_signals_kept(jni), _no_new_shutdown_hooks(jni):
+            _join(jni)
+
+
+def _require_tested_jpype() -> None:
+    if jpype.__version__ not in TESTED_JPYPE_VERSIONS or sys.platform != "linux":
+        raise UnsupportedError(
+            f"attach() is untested with JPype {jpype.__version__} on {sys.platform}, and a failure "
+            "would crash the host.",
+            hint=f"On Linux, install JPype1=={TESTED_JPYPE_VERSIONS[-1]}. Elsewhere, let Python "
+            "start the JVM with configure(classpath=...).",
+        )
+
+
+def _require_support_jar(jni: Jni) -> None:
+    try:
+        jni("FindClass", "org/jpype/JPypeClassLoader")
+    except JniError as problem:
+        raise SetupError(
+            "JPype's Java classes are not on the host's class path.",
+            hint=f"Add {jpype_jar()} to the host's -cp.",
+        ) from problem
+
+
+def _join(jni: Jni) -> None:
+    jpype.config.onexit = False  # the JVM is the host's to stop
+    library, module = ctypes.PyDLL(_jpype.__file__), ctypes.py_object(_jpype)
+    library["_Z20PyJPModule_installGCP7_object"](module)
+    library["_Z24PyJPModule_loadResourcesP7_object"](module)
+    path = jni("NewStringUTF", _jpype.__file__)
+    jni.call_static("java/lang/System", "load", "(Ljava/lang/String;)V", path)
+    context = ctypes.c_void_p.in_dll(library, "JPContext_global")
+    library["_ZN9JPContext9attachJVMEP7JNIEnv_"](context, ctypes.c_void_p(jni.address))
+    jpype._core.initializeResources()
+
+
+@contextmanager
+def _host_signals_kept(jni: Jni) -> Iterator[None]:
+    """JPype takes INT and TERM. Java reveals a handler only in exchange for another."""
+
+    def swap(signal: int, handler: int) -> int:
+        signature = f"(L{_SIGNAL};{_HANDLER}){_HANDLER}"
+        return jni.call_static(_SIGNAL, "handle", signature, signal, handler)
+
+    handlers = {}
+    for name in ("INT", "TERM"):
+        with suppress(JniError):  # under -Xrs there are no handlers, and JPype can take none
+            signal = jni.new(_SIGNAL, "(Ljava/lang/String;)V", jni("NewStringUTF", name))
+            handlers[signal] = swap(signal, jni.static_field(_HANDLER[1:-1], "SIG_DFL", _HANDLER))
+            swap(signal, handlers[signal])
+    try:
+        yield
+    finally:
+        for signal, handler in handlers.items():
+            swap(signal, handler)
+
+
+@contextmanager
+def _no_new_shutdown_hooks(jni: Jni) -> Iterator[None]:
+    """JPype's hook would interrupt the host's own. The monitor keeps others out meanwhile."""
+    monitor = jni("FindClass", _HOOKS)
+    jni("MonitorEnter", monitor)
+    try:
+        table = jni.static_field(_HOOKS, "hooks", "Ljava/util/IdentityHashMap;")
+        hooks = jni.call(table, "java/util/Map", "keySet", "()Ljava/util/Set;")
+        before = jni.new("java/util/HashSet", "(Ljava/util/Collection;)V", hooks)
+        yield
+        jni.call(hooks, "java/util/Set", "retainAll", "(Ljava/util/Collection;)Z", before)
+    finally:
+        jni("MonitorExit", monitor)
+
+
+def from_bridge(value: Any) -> Any:
+    """JPype's object for one of Jep's. They meet in the one map that both can name."""
+    if isinstance(value, jpype.JObject) or "jep" not in sys.modules:
+        return value
+    if not hasattr(value, "java_name"):
+        return value
+    key = f"qavren_jvm.{threading.get_ident()}"
+    sys.modules["jep"].findClass("java.lang.System").getProperties().put(key, value)
+    return jdk.System.getProperties().remove(key)

@@ -1,0 +1,1 @@
+"""Source code that is written for the user."""

@@ -1,0 +1,39 @@
+"""Weights that are stored in files beside the model."""
+
+from pathlib import Path, PureWindowsPath
+
+from qavren_jvm._model.graph import all_tensors
+from qavren_jvm._model.reading import ModelProto
+from qavren_jvm._model.source import ModelSource
+
+
+def may_have_external_data(path: Path) -> bool:
+    """Answers without parsing, which would take as much memory as the model."""
+    key = b"\x0a\x08location"  # the entry that every external tensor has, as protobuf writes it
+    with path.open("rb") as file:
+        tail = b""
+        while chunk := file.read(1 << 20):
+            if key in tail + chunk:
+                return True
+            tail = chunk[-len(key) :]
+    return False
+
+
+def external_locations(model: ModelProto) -> list[str]:
+    external = (each for each in all_tensors(model) if each.data_location == each.EXTERNAL)
+    entries = (entry for tensor in external for entry in tensor.external_data)
+    return sorted({entry.value for entry in entries if entry.key == "location"})
+
+
+def external_files(model: ModelProto, source: ModelSource) -> dict[str, Path]:
+    """The files of external data that are in the model's folder, by their relative path."""
+    if not isinstance(source.location, Path):
+        return {}
+    inside = (name for name in external_locations(model) if stays_inside(name))
+    files = {name: source.location.parent / name for name in inside}
+    return {name: file for name, file in files.items() if file.is_file()}
+
+
+def stays_inside(relative: str) -> bool:
+    path = PureWindowsPath(relative)  # which knows both separators
+    return bool(path.parts) and not path.anchor and ".." not in path.parts

@@ -1,0 +1,143 @@
+"""The figures of a comparison, which take the same memory however many cases there were."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any, TypeAlias
+
+from qavren_jvm._text import shown
+
+WORST_ROWS = 20
+ZERO_DECADE, INFINITE_DECADE = -13, 7
+Index: TypeAlias = tuple[int | str, ...]
+
+
+class Status(StrEnum):
+    """From best to worst. An output has one of the first three; a cell may have any."""
+
+    BIT_IDENTICAL = "bit-identical"
+    WITHIN_TOLERANCE = "within tolerance"
+    SKIPPED = "skipped"
+    NOT_COMPARED = "not compared"
+    RANDOM = "random"
+    FAILED = "failed"
+    DIFFERENT = "different"
+
+
+@dataclass(frozen=True)
+class Extreme:
+    """The element with the largest error."""
+
+    error: float
+    case: str
+    index: Index
+    actual: Any = field(metadata={"json": "java"})
+    expected: Any = field(metadata={"json": "python"})
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A difference in presence, type, shape, length or keys."""
+
+    aspect: str
+    index: Index
+    actual: Any
+    expected: Any
+
+    def describe(self, first: str = "in Java", second: str = "in Python") -> str:
+        what = f"{self.aspect} at {list(self.index)}" if self.index else self.aspect
+        return f"{what}: {self.actual!s:.200} {first}, {self.expected!s:.200} {second}"
+
+    as_data = describe
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How one output differs between two sides. Each field is a figure of some metric."""
+
+    elements: int
+    unequal: int
+    """Elements that are not bit-identical."""
+    beyond: int
+    """Elements outside the tolerance."""
+    mismatch: Mismatch | None
+    max_absolute: Extreme | None
+    max_relative: Extreme | None
+    max_ulp: Extreme | None
+    top_class_flips: int
+    atol: float
+    rtol: float
+    passing_atol: float
+    """The smallest `atol` that would pass at the same `rtol`; infinite if none would."""
+    histogram: Counter[int]
+    """Unequal elements by the decade of their error. The two ends take all that lies beyond."""
+
+    @property
+    def agrees(self) -> bool:
+        return not self.beyond and not self.mismatch
+
+    @property
+    def status(self) -> Status:
+        if not self.agrees:
+            return Status.DIFFERENT
+        return Status.WITHIN_TOLERANCE if self.unequal else Status.BIT_IDENTICAL
+
+    def as_data(self) -> dict[str, Any]:
+        return {"status": self.status, **vars(self)}
+
+    def describe(self, first: str, second: str) -> str:
+        if self.mismatch:
+            return self.mismatch.describe(first, second)
+        worst = self.max_absolute
+        assert worst
+        return (
+            f"{self.beyond:,} of {self.elements:,} elements, at worst {shown(worst.actual)} "
+            f"{first} and {shown(worst.expected)} {second}, at {list(worst.index)}"
+        ) + (f" of {worst.case}" if worst.case else "")
+
+
+@dataclass(frozen=True)
+class Row:
+    position: int
+    """Counted from 0, without the header."""
+    key: Any
+    error: float
+    label_flipped: bool
+
+    def __str__(self) -> str:
+        return f"row {self.position}" + ("" if self.key is None else f" (key {self.key!r})")
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """Rows of one column that the model cannot be given, and the first of them."""
+
+    first: Row
+    count: int
+
+
+@dataclass
+class RowTally:
+    read: int = 0
+    compared: int = 0
+    different: int = 0
+    label_flips: int = 0
+    worst: list[Row] = field(default_factory=list)
+    misfits: dict[str, Misfit] = field(default_factory=dict)
+    """By a description of the column and its fault."""
+
+    def merge(self, later: "RowTally") -> None:
+        """Add the rows that follow, whose positions start at 0 again."""
+
+        def moved(row: Row) -> Row:
+            return replace(row, position=row.position + self.read)
+
+        worst = [*self.worst, *map(moved, later.worst)]
+        self.worst = sorted(worst, key=lambda row: (-row.error, row.position))[:WORST_ROWS]
+        for fault, misfit in later.misfits.items():
+            known = self.misfits.get(fault, Misfit(moved(misfit.first), 0))
+            self.misfits[fault] = Misfit(known.first, known.count + misfit.count)
+        self.read += later.read
+        self.compared += later.compared
+        self.different += later.different
+        self.label_flips += later.label_flips

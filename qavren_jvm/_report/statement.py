@@ -1,0 +1,25 @@
+"""The base of whatever a report says: typed facts, put into words only when they are shown."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, dataclass_transform
+
+
+@dataclass_transform(frozen_default=True, eq_default=False)
+class Statement:
+    """Each subclass is a frozen dataclass, whose fields fill the templates `text` and `fix`."""
+
+    text: ClassVar[str]
+    fix: ClassVar[str] = ""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, eq=False)(cls)
+
+    def __str__(self) -> str:
+        return self.text.format_map(vars(self))
+
+    @property
+    def hint(self) -> str:
+        return self.fix.format_map(vars(self))
+
+    def as_data(self) -> Any:
+        return str(self)

@@ -1,0 +1,92 @@
+"""The report for a terminal. Every user's string goes in as `Text`, never as markup."""
+
+import io
+from collections.abc import Iterable, Iterator
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from qavren_jvm._report import wording
+from qavren_jvm._report.figures import Status
+from qavren_jvm._report.results import Cell, Finding, Report
+from qavren_jvm._text import printable
+
+_GREEN = dict.fromkeys(("pass", "bit-identical", "within tolerance"), "green")
+_RED = dict.fromkeys(("fail", "error", "different", "failed"), "red")
+_COLOURS = _GREEN | _RED | {"skipped": "dim"}
+
+
+def show(report: Report, console: Console) -> None:
+    console.print(plain(report.model, "bold"), soft_wrap=True)
+    for part in _parts(report):
+        console.print(part)
+
+
+def as_text(report: Report) -> str:
+    show(report, Console(file=(buffer := io.StringIO()), width=100, color_system=None))
+    return buffer.getvalue()
+
+
+def plain(value: object, style: str = "") -> Text:
+    return Text(printable(value), style)
+
+
+def table(headers: Iterable[str], rows: Iterable[Iterable[Text]]) -> Table:
+    built = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for header in headers:
+        built.add_column(plain(header), overflow="fold")
+    for row in rows:
+        built.add_row(*row)
+    return built
+
+
+def _parts(report: Report) -> Iterator[RenderableType]:
+    yield plain(wording.versions(report))
+    if report.signature:
+        values = ((each.role, each.name, each.type, each.java_type) for each in report.signature)
+        yield table(("", "Name", "Type", "In Java"), (map(plain, value) for value in values))
+    if len(report.cells) > 1:
+        grid = wording.grid(report)
+        headers = ["Options", *(f"Java {cell.key.version}" for cell in next(iter(grid.values())))]
+        rows = ([plain(name), *(_status(c.status) for c in row)] for name, row in grid.items())
+        yield table(headers, rows)
+    for cell in report.cells:
+        if cell.outputs and (len(report.cells) == 1 or cell.status is not Status.BIT_IDENTICAL):
+            yield from _cell(cell)
+    for finding in report.findings:
+        yield _finding(finding, len(report.cells) > 1)
+        yield ""
+    yield from (plain(f"Note: {note}", "dim") for note in report.notes)
+    style = f"bold {_status(report.verdict).style}"
+    yield Text.assemble((report.verdict.upper(), style), f": {wording.summary(report)}")
+
+
+def _cell(cell: Cell) -> Iterator[RenderableType]:
+    yield plain(f"{cell.key}: {wording.rows(cell.rows) if cell.rows else wording.cases(cell)}")
+    shown = None if any(each.unequal for each in cell.outputs.values()) else 2
+    rows = (
+        [plain(name), _status(wording.result(cell, each)), *map(plain, wording.figures(each))]
+        for name, each in cell.outputs.items()
+    )
+    yield table(wording.COLUMNS[:shown], (row[:shown] for row in rows))
+    if cell.rows and cell.rows.worst:
+        worst = ((row, f"{row.error:.3g}", "yes" * row.label_flipped) for row in cell.rows.worst)
+        yield table(("Worst rows", "Error", "Label flipped"), (map(plain, row) for row in worst))
+
+
+def _finding(finding: Finding, name_cell: bool) -> Table:
+    lines = Table.grid(padding=(0, 1))
+    lines.add_column(min_width=7)
+    lines.add_column(overflow="fold")
+    where = f"{finding.cell}. " if name_cell and finding.cell else ""
+    lines.add_row(_status(finding.severity), plain(where + finding.message))
+    lines.add_row(plain("Cause", "dim"), plain(finding.cause, "bold"))
+    for label, text in wording.details(finding):
+        lines.add_row(plain(label, "dim"), plain(text))
+    return lines
+
+
+def _status(word: str) -> Text:
+    return plain(word, _COLOURS.get(word, "yellow"))

@@ -1,0 +1,1 @@
+"""The session that users hold, on any backend."""

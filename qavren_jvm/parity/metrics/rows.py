@@ -1,0 +1,40 @@
+"""Which rows of a table's batch differ."""
+
+import math
+
+import numpy as np
+
+from qavren_jvm._report import Index, Mismatch
+from qavren_jvm.parity.metrics.metric import Metric
+from qavren_jvm.parity.metrics.tensors import Tensors, Unequal
+
+
+class RowMarks(Metric):
+    """Each row's largest error beyond tolerance, over all outputs, and its label flips."""
+
+    def __init__(self, rows: int) -> None:
+        self.errors, self.flipped = np.zeros(rows), np.zeros(rows, bool)
+
+    def see_unequal(self, part: Unequal) -> None:
+        tensors, failing = part.tensors, part.positions[part.beyond]
+        if self._has_rows(tensors):
+            per_row = math.prod(tensors.shape[1:])
+            np.maximum.at(self.errors, failing // per_row, part.errors[part.beyond])
+            if not tensors.is_float and per_row == 1:
+                self.flipped[failing] = True
+        elif len(failing):
+            self._blame(tensors.path)
+
+    def see_tensors(self, tensors: Tensors) -> None:
+        if self._has_rows(tensors) and len(tensors.shape) == 2 and tensors.flipped.size:
+            self.flipped |= tensors.flipped
+
+    def see_mismatch(self, mismatch: Mismatch) -> None:
+        self._blame(mismatch.index)
+
+    def _has_rows(self, tensors: Tensors) -> bool:
+        return not tensors.path and tensors.shape[:1] == self.errors.shape
+
+    def _blame(self, path: Index) -> None:
+        """An item of a sequence is one row. Anything else counts against every row."""
+        self.errors[slice(int(path[0]), int(path[0]) + 1) if path else slice(None)] = math.inf

@@ -1,0 +1,47 @@
+"""How far apart two floats may be."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from qavren_jvm._model import is_float
+from qavren_jvm.errors import OptionsError
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Floats agree if `|java - python| <= atol + rtol * |python|`. None is the dtype's default."""
+
+    atol: float | None = None
+    rtol: float | None = None
+
+    def __post_init__(self) -> None:
+        for bound in (self.atol, self.rtol):
+            if bound is not None and not 0 <= bound < math.inf:
+                raise OptionsError(f"A tolerance is a number from 0 up, not {bound}.")
+
+    def bounds(self, dtype: np.dtype[Any]) -> tuple[float, float]:
+        if not is_float(dtype):
+            return 0.0, 0.0
+        atol, rtol = _DEFAULTS.get(dtype.name, (0.0, 0.0))
+        return atol if self.atol is None else self.atol, rtol if self.rtol is None else self.rtol
+
+
+Tolerances: TypeAlias = Tolerance | Mapping[str, Tolerance] | None
+"""One for all outputs, or one for each named output, with `"*"` for the rest."""
+
+_DEFAULTS = {
+    "float64": (1e-9, 1e-7),
+    "float32": (1e-5, 1e-4),
+    "float16": (1e-3, 1e-2),
+    "bfloat16": (1e-2, 4e-2),
+}
+
+
+def tolerance_for(output: str, tolerances: Tolerances) -> Tolerance:
+    if isinstance(tolerances, Mapping):
+        return tolerances.get(output) or tolerances.get("*") or Tolerance()
+    return tolerances or Tolerance()

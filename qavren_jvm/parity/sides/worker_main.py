@@ -1,0 +1,66 @@
+"""The process in which one side runs. It speaks pickle, and only with its own parent."""
+
+import os
+import pickle
+import queue
+import shutil
+import sys
+import threading
+import traceback
+from typing import Any, BinaryIO
+
+import qavren_jvm as qj
+from qavren_jvm._backends import BackendName
+from qavren_jvm._model import Feed, Model, Signature
+
+
+class Requests:
+    """Each method is a request that the parent can make."""
+
+    def __init__(self) -> None:
+        self._session: qj.OrtSession | None = None
+
+    def start(self, settings: dict[str, Any], backend: BackendName) -> str:
+        qj.configure(**settings)
+        return qj.ort_version(backend)
+
+    def load(self, model: Model, options: qj.SessionOptions, backend: BackendName) -> Signature:
+        if self._session:
+            self._session.close()
+        self._session = session = qj.OrtSession(model, options, backend=backend)
+        return Signature(session.inputs, session.outputs, session.overridable_initializers)
+
+    def run(self, feed: Feed, outputs: tuple[str, ...] | None) -> dict[str, Any]:
+        assert self._session
+        return self._session.run(feed, outputs)
+
+
+def _listen(parent: BinaryIO, requests: "queue.SimpleQueue[Any]") -> None:
+    try:
+        while True:
+            requests.put(pickle.load(parent))
+    finally:
+        shutil.rmtree(sys.argv[1], ignore_errors=True)  # the parent has died, and cannot
+        os._exit(0)  # as a run may never return
+
+
+def main() -> None:
+    """The one argument is this worker's temporary folder."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever an engine prints must stay out of the replies
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(sys.stdin.buffer, requests), daemon=True).start()
+    handler = Requests()
+    while True:
+        method, *arguments = requests.get()
+        try:
+            reply = getattr(handler, method)(*arguments)
+        except qj.QavrenError as error:
+            error.add_note(traceback.format_exc())  # pickle would drop its causes
+            reply = error
+        pickle.dump(reply, replies, protocol=5)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main()

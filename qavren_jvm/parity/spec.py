@@ -1,0 +1,89 @@
+"""All that a caller can choose about a comparison. Each field is a keyword, and most are flags."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from qavren_jvm._artifacts import ort_jar
+from qavren_jvm._backends import BackendName, checked_name
+from qavren_jvm._frozen import FrozenMap
+from qavren_jvm._options import Declared, Flag, SessionOptions, current_settings, option, parsing
+from qavren_jvm.parity.inputs.generation import Recipe
+from qavren_jvm.parity.inputs.layout import TableLayout
+from qavren_jvm.parity.metrics import Tolerance, Tolerances
+from qavren_jvm.parity.sides.worker import WorkerLimits
+
+
+def _options(value: Any) -> SessionOptions:
+    return value if isinstance(value, SessionOptions) else SessionOptions.from_file(value)
+
+
+_BY_OUTPUT = parsing.by_name(float)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CheckSpec(Declared):
+    """The Java side."""
+
+    ort_version: tuple[str, ...] = option(
+        parsing.many(str), (), flag=Flag("the jar that your service runs; repeatable", "V")
+    )
+    jar: tuple[Path, ...] = option(
+        parsing.many(parsing.path), (), flag=Flag("the same, as a file; repeatable", "FILE")
+    )
+    options: SessionOptions = option(
+        _options, SessionOptions(), flag=Flag("session options, as JSON or TOML", "FILE")
+    )
+    strict: bool = option(parsing.flag, False, flag=Flag("count warnings as errors"))
+
+    def jars(self, notes: list[str]) -> list[Path]:
+        settings = current_settings()
+        choices = [replace(settings, jar=None, ort_version=each) for each in self.ort_version]
+        choices += [replace(settings, jar=each, ort_version=None) for each in self.jar]
+        if not (choices or settings.jar or settings.ort_version):
+            notes.append(
+                "No jar was named, so the version that your Java service runs was not tested. "
+                "Name it with --ort-version or --jar."
+            )
+        return list(dict.fromkeys(map(ort_jar.resolve, choices or [settings])))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Spec(CheckSpec, Recipe, TableLayout, WorkerLimits):
+    """The comparison."""
+
+    inputs: Any = option(
+        parsing.as_given, flag=Flag(".npz, .npy, .json, .parquet, .csv or a folder", "PATH")
+    )
+    python_options: SessionOptions | None = option(
+        _options, flag=Flag("Python's options, if they differ", "FILE")
+    )
+    backends: tuple[BackendName, BackendName] = option(
+        parsing.many(checked_name), ("jvm-plain", "native")
+    )
+    sweep: bool = option(parsing.flag, False, flag=Flag("every OptLevel and ExecutionMode"))
+    tolerance: Tolerances = option(parsing.as_given)
+    atol: Mapping[str, float] = option(
+        _BY_OUTPUT, FrozenMap(), flag=Flag("absolute tolerance", "[OUTPUT=]X")
+    )
+    rtol: Mapping[str, float] = option(
+        _BY_OUTPUT, FrozenMap(), flag=Flag("relative tolerance", "[OUTPUT=]X")
+    )
+    locate: bool = option(parsing.flag, False, flag=Flag("name the node that differs first"))
+    save_failures: Path | None = option(parsing.path, flag=Flag("as test_data_set_N", "DIR"))
+    model_file: Path | None = option(parsing.path, flag=Flag("for a recording with none", "FILE"))
+
+    @property
+    def has_one_cell(self) -> bool:
+        return not self.sweep and len(self.ort_version) + len(self.jar) <= 1
+
+    @cached_property
+    def tolerances(self) -> dict[str, Tolerance]:
+        """By output, with `"*"` for the rest."""
+        given = self.tolerance or {}
+        stated = dict(given) if isinstance(given, Mapping) else {"*": given}
+        for name in {*self.atol, *self.rtol}:
+            stated[name] = Tolerance(*(by.get(name, by.get("*")) for by in (self.atol, self.rtol)))
+        return stated

@@ -1,1 +1,0 @@
-"""A report as terminal text, JUnit XML and HTML."""
