@@ -65,7 +65,7 @@ class Unexplained(Statement):
     fix = "--locate names the node; --save-failures keeps the inputs for a bug report."
 
 
-class Origin(StrEnum):
+class Proof(StrEnum):
     """How the node of a `Location` was shown to be at fault."""
 
     ALONE = "Given identical inputs, this node alone differs."
@@ -88,16 +88,16 @@ class Location:
     node: str
     op_type: str
     tensor: str
-    origin: Origin
+    proof: Proof
     other_node: str = ""
 
     @property
     def fused(self) -> bool:
-        return self.origin not in (Origin.ALONE, Origin.MAGNIFIED)
+        return self.proof not in (Proof.ALONE, Proof.MAGNIFIED)
 
     @property
     def explanation(self) -> str:
-        return self.origin.format(self.other_node)
+        return self.proof.format(self.other_node)
 
     def as_data(self) -> dict[str, Any]:
         keys = ("node", "op_type", "tensor", "fused", "explanation")

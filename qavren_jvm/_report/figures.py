@@ -1,13 +1,12 @@
 """The figures of a comparison, which take the same memory however many cases there were."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, TypeAlias
 
 from qavren_jvm._text import shown
 
-WORST_ROWS = 20
 ZERO_DECADE, INFINITE_DECADE = -13, 7
 Index: TypeAlias = tuple[int | str, ...]
 
@@ -94,50 +93,3 @@ class Difference:
             f"{self.beyond:,} of {self.elements:,} elements, at worst {shown(worst.actual)} "
             f"{first} and {shown(worst.expected)} {second}, at {list(worst.index)}"
         ) + (f" of {worst.case}" if worst.case else "")
-
-
-@dataclass(frozen=True)
-class Row:
-    position: int
-    """Counted from 0, without the header."""
-    key: Any
-    error: float
-    label_flipped: bool
-
-    def __str__(self) -> str:
-        return f"row {self.position}" + ("" if self.key is None else f" (key {self.key!r})")
-
-
-@dataclass(frozen=True)
-class Misfit:
-    """Rows of one column that the model cannot be given, and the first of them."""
-
-    first: Row
-    count: int
-
-
-@dataclass
-class RowTally:
-    read: int = 0
-    compared: int = 0
-    different: int = 0
-    label_flips: int = 0
-    worst: list[Row] = field(default_factory=list)
-    misfits: dict[str, Misfit] = field(default_factory=dict)
-    """By a description of the column and its fault."""
-
-    def merge(self, later: "RowTally") -> None:
-        """Add the rows that follow, whose positions start at 0 again."""
-
-        def moved(row: Row) -> Row:
-            return replace(row, position=row.position + self.read)
-
-        worst = [*self.worst, *map(moved, later.worst)]
-        self.worst = sorted(worst, key=lambda row: (-row.error, row.position))[:WORST_ROWS]
-        for fault, misfit in later.misfits.items():
-            known = self.misfits.get(fault, Misfit(moved(misfit.first), 0))
-            self.misfits[fault] = Misfit(known.first, known.count + misfit.count)
-        self.read += later.read
-        self.compared += later.compared
-        self.different += later.different
-        self.label_flips += later.label_flips

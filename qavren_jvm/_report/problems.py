@@ -120,6 +120,13 @@ class RowsDoNotFit(Statement):
     text, fix = "{fault} in {rows}.", "Those rows were left out. Mend or filter them."
 
 
+class NotCompared(Statement):
+    what: str
+    why: str
+    remedy: str
+    text, fix = "Left out, because {why}: {what}.", "{remedy}"
+
+
 class Abandoned(Statement):
     lost_workers: int
     text = "The remaining cases were left out after {lost_workers} lost workers."

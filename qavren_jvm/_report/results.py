@@ -9,8 +9,9 @@ from typing import Any
 from qavren_jvm._options import ExecutionMode, OptLevel
 from qavren_jvm._report.data import as_data
 from qavren_jvm._report.evidence import Location
-from qavren_jvm._report.figures import Difference, RowTally, Status
+from qavren_jvm._report.figures import Difference, Status
 from qavren_jvm._report.problems import CouldNotRun
+from qavren_jvm._report.rows import RowTally
 from qavren_jvm._report.statement import Statement
 
 

@@ -3,8 +3,9 @@
 import math
 from collections import Counter
 
-from qavren_jvm._report.figures import Difference, Extreme, RowTally, Status
+from qavren_jvm._report.figures import Difference, Extreme, Status
 from qavren_jvm._report.results import Cell, Finding, Report, Verdict
+from qavren_jvm._report.rows import RowTally
 from qavren_jvm._text import counted
 
 COLUMNS = ("Output", "Result", "Max abs", "Max rel", "Max ULP", "Flips", "Passes at")

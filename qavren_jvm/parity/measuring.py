@@ -6,11 +6,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from qavren_jvm._model import Signature, conform_feed
+from qavren_jvm._model import Feed, Signature, conform_feed
 from qavren_jvm._report import Failure
-from qavren_jvm._report.figures import WORST_ROWS, Row
+from qavren_jvm._report.rows import WORST_ROWS, Row
 from qavren_jvm.errors import InputError
-from qavren_jvm.parity.inputs.case import Case, TableRows
+from qavren_jvm.parity.inputs.case import Case, Given, LeftOut, Origin, TableRows
 from qavren_jvm.parity.metrics import Metric, Metrics, RowMarks, Tolerances, measure_outputs
 from qavren_jvm.parity.sides import Pair, Runner, failures_of
 from qavren_jvm.parity.tally import Symptom, SymptomKind, Tally
@@ -29,18 +29,28 @@ class Meter:
     signature: Signature
     tolerances: Tolerances
 
-    def measure(self, cases: Iterable[Case | TableRows], advance: Advance) -> Tally:
+    def measure(self, cases: Iterable[Given], advance: Advance) -> Tally:
         total, lost = Tally(), 0
         for each in cases:
+            if isinstance(each, LeftOut):
+                total.left_out.append(each)
+                continue
             found = self._rows(each) if isinstance(each, TableRows) else self._case(each)
             advance(each.tally.read if isinstance(each, TableRows) else 1)
-            symptoms = [each for each in found.symptoms.values() if each.case.origin != "edge"]
+            symptoms = [
+                each for each in found.symptoms.values() if each.case.origin is not Origin.EDGE
+            ]
             lost += not all(symptom.only_refused for symptom in symptoms)
             total.merge(found)
             if lost >= MAX_LOST_WORKERS:
                 total.abandoned = True
                 break
         return total
+
+    def runs(self, feed: Feed) -> bool:
+        """Whether the expected side takes this feed."""
+        (outcome,) = self.runner.run([self.pair.expected], Case("a trial", feed))
+        return not isinstance(outcome, Failure)
 
     def _case(self, case: Case, *shared: Metric) -> Tally:
         found = Tally()
@@ -57,7 +67,7 @@ class Meter:
         if isinstance(actual, Failure) or isinstance(expected, Failure):
             symptom = Symptom(SymptomKind.FAILURE, case, failures=failures_of(self.pair, outcomes))
             found.refused = int(len(symptom.failures) == 2 and symptom.only_refused)
-            if not (found.refused and case.origin == "edge"):
+            if not (found.refused and case.origin is Origin.EDGE):
                 found.note(symptom)
             return found
         found.compared = 1

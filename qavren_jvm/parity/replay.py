@@ -70,4 +70,6 @@ def _cases(
     for run in session.runs(signature):
         recorded = run.outputs if with_outputs and run.outputs else None
         asked = tuple(recorded) if recorded else None
-        yield Case(f"the run {run.name}", run.inputs, "given", recorded, caveat, asked)
+        yield Case(
+            f"the run {run.name}", run.inputs, outputs=asked, recorded=recorded, caveat=caveat
+        )

@@ -7,16 +7,15 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, Protocol
 
-from qavren_jvm._model import ModelSource, Signature, conform_feed, read_model
+from qavren_jvm._model import ModelSource, Signature, conform_feed
 from qavren_jvm.errors import InputError, UnsupportedError
+from qavren_jvm.parity.generated import GeneratedCases
 from qavren_jvm.parity.inputs import given
-from qavren_jvm.parity.inputs.case import Case, TableRows
-from qavren_jvm.parity.inputs.clues import Clues
-from qavren_jvm.parity.inputs.generation import generate
+from qavren_jvm.parity.inputs.case import Case, Given
 from qavren_jvm.parity.measuring import Advance, Meter
 from qavren_jvm.parity.spec import Spec
 from qavren_jvm.parity.tally import Tally
@@ -32,7 +31,7 @@ class CaseSource(Protocol):
 
 @dataclass
 class LocalCases:
-    make: Callable[[Signature], Iterable[Case | TableRows]]
+    make: Callable[[Signature], Iterable[Given]]
     notes: list[str] = field(default_factory=list)
 
     def measure(self, meter: Meter, advance: Advance) -> Tally:
@@ -42,8 +41,7 @@ class LocalCases:
 @contextmanager
 def cases_for(model: ModelSource, spec: Spec) -> Iterator[CaseSource]:
     if (inputs := spec.inputs) is None:
-        clues = cache(lambda: Clues(read_model(model)))
-        yield LocalCases(lambda signature: generate(signature, clues(), spec))
+        yield GeneratedCases(model, spec)
     elif type(inputs).__module__.startswith("pyspark.sql"):
         from qavren_jvm.parity.spark import SparkCases
 

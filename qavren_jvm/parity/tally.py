@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from qavren_jvm._report import Failure, FailureKind, RowTally
-from qavren_jvm.parity.inputs.case import Case
+from qavren_jvm.parity.inputs.case import Case, LeftOut, Origin
 from qavren_jvm.parity.metrics import Metrics
 
 
@@ -30,7 +30,7 @@ class Symptom:
     @property
     def key(self) -> object:
         failures = [(side, failure.kind) for side, failure in self.failures.items()]
-        return self.kind, self.output, self.case.origin == "edge", *failures
+        return self.kind, self.output, self.case.origin is Origin.EDGE, *failures
 
     @property
     def only_refused(self) -> bool:
@@ -45,11 +45,13 @@ class Tally:
     against_recording: dict[str, Metrics] = field(default_factory=dict)
     rows: RowTally | None = None
     symptoms: dict[object, Symptom] = field(default_factory=dict)
+    left_out: list[LeftOut] = field(default_factory=list)
     abandoned: bool = False
 
     def merge(self, later: "Tally") -> None:
         self.compared += later.compared
         self.refused += later.refused
+        self.left_out += later.left_out
         self.abandoned |= later.abandoned
         _merge_by_output(self.outputs, later.outputs)
         _merge_by_output(self.against_recording, later.against_recording)

@@ -11,7 +11,7 @@ from qavren_jvm._report.evidence import Steady, Untested
 from qavren_jvm.errors import UnsupportedError
 from qavren_jvm.parity.diagnosis.causes import REPEATS, Experiments
 from qavren_jvm.parity.diagnosis.locating import locate
-from qavren_jvm.parity.inputs.case import Case
+from qavren_jvm.parity.inputs.case import Case, Origin
 from qavren_jvm.parity.measuring import MAX_LOST_WORKERS
 from qavren_jvm.parity.metrics import tolerance_for
 from qavren_jvm.parity.sides import Pair, Runner
@@ -37,9 +37,11 @@ class Diagnosis:
 
     def of(self, tally: Tally, signature: Signature) -> Iterator[Finding]:
         symptoms = tally.symptoms.values()
-        ordinary = {(s.kind, s.output) for s in symptoms if s.output and s.case.origin != "edge"}
+        ordinary = {
+            (s.kind, s.output) for s in symptoms if s.output and s.case.origin is not Origin.EDGE
+        }
         for symptom in symptoms:
-            if symptom.case.origin == "edge" and (symptom.kind, symptom.output) in ordinary:
+            if symptom.case.origin is Origin.EDGE and (symptom.kind, symptom.output) in ordinary:
                 continue  # the ordinary case is the better example
             finding = self._explain(
                 symptom, problems.Cases(symptom.case.name, symptom.count), tally
@@ -50,6 +52,9 @@ class Diagnosis:
         for fault, misfit in tally.rows.misfits.items() if tally.rows else ():
             rows = problems.Cases(misfit.first, misfit.count, "row")
             yield Finding(ERROR, Cause.INPUTS, problems.RowsDoNotFit(rows, fault))
+        for each in tally.left_out:
+            problem = problems.NotCompared(each.what, each.why, each.remedy)
+            yield Finding(ERROR if each.is_data else WARNING, Cause.INPUTS, problem)
         if tally.abandoned:
             yield Finding(WARNING, Cause.UNKNOWN, problems.Abandoned(MAX_LOST_WORKERS))
 
@@ -69,14 +74,16 @@ class Diagnosis:
 
     def _failure(self, symptom: Symptom, cases: problems.Cases) -> Finding:
         origin, refused = symptom.case.origin, symptom.only_refused
-        problem = problems.DoesNotRun(cases, symptom.failures, origin != "given")
+        problem = problems.DoesNotRun(cases, symptom.failures, origin is not Origin.GIVEN)
         if len(symptom.failures) == 1:
-            severity = WARNING if origin == "edge" and refused else ERROR
+            severity = WARNING if origin is Origin.EDGE and refused else ERROR
             finding = Finding(severity, Cause.UNKNOWN, problem)
             return self._experiments(symptom.case).explain(finding)
         # An absurd edge case may well exhaust both sides, but it should crash neither.
         crashed = any(each.kind is FailureKind.CRASHED for each in symptom.failures.values())
-        harmless = (origin == "edge" and not crashed) or (origin != "given" and refused)
+        harmless = (origin is Origin.EDGE and not crashed) or (
+            origin is not Origin.GIVEN and refused
+        )
         cause = Cause.INPUTS if refused else Cause.UNKNOWN
         return Finding(WARNING if harmless else ERROR, cause, problem)
 

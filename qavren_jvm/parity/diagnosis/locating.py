@@ -15,7 +15,7 @@ from qavren_jvm._model import Feed, ModelSource, element_of, graph
 from qavren_jvm._model.external_data import external_files
 from qavren_jvm._model.reading import ModelProto, NodeProto, read_model, schema
 from qavren_jvm._report import Difference, Failure, Status
-from qavren_jvm._report.evidence import Location, Origin
+from qavren_jvm._report.evidence import Location, Proof
 from qavren_jvm.errors import UnsupportedError
 from qavren_jvm.parity.inputs.case import Case
 from qavren_jvm.parity.metrics import Tolerance, compare_outputs
@@ -75,16 +75,16 @@ class _Search:
 
         node = window[bisect_left(range(len(window) - 1), True, key=removes_it)]
         if earlier := self._first_inexact_before(node):
-            return _location(node, node.output[0], Origin.FUSED_AFTER, earlier[0])
-        return _location(node, node.output[0], Origin.FUSED)
+            return _location(node, node.output[0], Proof.FUSED_AFTER, earlier[0])
+        return _location(node, node.output[0], Proof.FUSED)
 
     def _judge(self, node: NodeProto, tensor: str) -> Location:
         """`tensor` is the first beyond tolerance, but its node may only magnify an error."""
         if not self._alone(node)[tensor].agrees:
-            return _location(node, tensor, Origin.ALONE)
+            return _location(node, tensor, Proof.ALONE)
         if earlier := self._first_inexact_before(node):
-            return _location(*earlier, Origin.MAGNIFIED, node)
-        return _location(node, tensor, Origin.FUSED_BEFORE)
+            return _location(*earlier, Proof.MAGNIFIED, node)
+        return _location(node, tensor, Proof.FUSED_BEFORE)
 
     def _first_inexact_before(self, node: NodeProto) -> tuple[NodeProto, str] | None:
         suspects = (
@@ -162,7 +162,7 @@ def _declaration(name: str, value: Any) -> Any:
 
 
 def _location(
-    node: NodeProto, tensor: str, origin: Origin, other: NodeProto | None = None
+    node: NodeProto, tensor: str, proof: Proof, other: NodeProto | None = None
 ) -> Location:
     label = f"{other.op_type} {other.name or other.output[0]!r}" if other else ""
-    return Location(node.name or f"the producer of {tensor}", node.op_type, tensor, origin, label)
+    return Location(node.name or f"the producer of {tensor}", node.op_type, tensor, proof, label)

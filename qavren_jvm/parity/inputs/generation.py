@@ -12,7 +12,7 @@ from qavren_jvm._frozen import FrozenMap
 from qavren_jvm._model import STRING, Array, ElementType, Signature, ValueInfo, ValueType, is_float
 from qavren_jvm._options import Declared, Flag, option, parsing
 from qavren_jvm.errors import InputError, OptionsError
-from qavren_jvm.parity.inputs.case import Case
+from qavren_jvm.parity.inputs.case import Case, Origin
 from qavren_jvm.parity.inputs.clues import Clues
 
 MAX_ELEMENTS = 1 << 29
@@ -62,7 +62,7 @@ def generate(signature: Signature, clues: Clues, recipe: Recipe) -> Iterator[Cas
     for index in range(max([3, *map(len, recipe.dims.values())])):
         feed, sizes = maker.feed(index)
         described = ", ".join(f"{name}={size}" for name, size in sizes.items())
-        yield Case(f"case {index}" + (f" ({described})" if sizes else ""), feed, "generated")
+        yield Case(f"case {index}" + (f" ({described})" if sizes else ""), feed, Origin.GENERATED)
     if recipe.edge_cases:
         yield from _edge_cases(maker.feed(1)[0], signature, recipe)
 
@@ -191,7 +191,7 @@ def _edge_cases(feed: dict[str, Any], signature: Signature, recipe: Recipe) -> I
     first_sizes = {name: next(iter(signature.inputs[name].shape), 1) for name in tensors}
     if batched := [name for name, size in first_sizes.items() if not isinstance(size, int)]:
         empty = {name: tensors[name][:0] for name in batched}
-        yield Case("the edge case of an empty batch", feed | empty, "edge")
+        yield Case("the edge case of an empty batch", feed | empty, Origin.EDGE)
     # Odd settings and lengths ask for endless work, which tells nothing about Java.
     data = {
         name: value
@@ -213,7 +213,7 @@ def _edge_cases(feed: dict[str, Any], signature: Signature, recipe: Recipe) -> I
             if (values := special(array.dtype))
         }
         if changed:
-            yield Case(f"the edge case of {title}", feed | changed, "edge")
+            yield Case(f"the edge case of {title}", feed | changed, Origin.EDGE)
 
 
 def _starting_with(values: list[Any], array: Array) -> Array:

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from qavren_jvm._model import Array, Signature, ValueInfo, is_float
 from qavren_jvm._report import RowTally
-from qavren_jvm._report.figures import Misfit, Row
+from qavren_jvm._report.rows import Misfit, Row
 from qavren_jvm.errors import InputError
 from qavren_jvm.parity.inputs import columns
-from qavren_jvm.parity.inputs.case import Case, TableRows
+from qavren_jvm.parity.inputs.case import Batching, Case, TableRows
 from qavren_jvm.parity.inputs.layout import TableLayout
 from qavren_jvm.parity.inputs.table_files import BATCH_ROWS, UNTYPED
 
@@ -47,6 +47,8 @@ class Feeder:
         first_sizes = (info.shape[0] for info in signature.inputs.values())
         self._fixed_size = next((size or 1 for size in first_sizes if isinstance(size, int)), None)
         self._batch_size = self._fixed_size or layout.batch_size
+        chosen = Batching.CHOSEN if layout.batch_size else Batching.FREE
+        self._batching = Batching.FIXED if self._fixed_size else chosen
 
     def rows(self, batch: pa.RecordBatch, position: int) -> TableRows:
         def key_of(at: int) -> object:
@@ -73,7 +75,9 @@ class Feeder:
                     first = int(mask.argmax())
                     tally.misfits[fault] = Misfit(Row(first, key_of(first), 0.0, False), count)
                     usable &= ~mask
-        return TableRows(list(self._cases(converted, usable, position)), tally, key_of)
+        return TableRows(
+            list(self._cases(converted, usable, position)), tally, key_of, self._batching
+        )
 
     def _cases(
         self, converted: dict[str, list[columns.Converted]], usable: Array, position: int
