@@ -1,6 +1,7 @@
 """Users' text, on its way through JNI or onto a screen."""
 
 import re
+from collections.abc import Sequence
 
 _CHANGED_BY_JNI = "[\0\ud800-\udfff\U00010000-\U0010ffff]"
 _UNPRINTABLE = "[\0-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
@@ -22,3 +23,11 @@ def shown(value: object) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
+
+
+def without_jni_changes(text: str) -> str:
+    return re.sub(_CHANGED_BY_JNI, " ", text)

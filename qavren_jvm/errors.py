@@ -12,6 +12,7 @@ class Reason(Enum):
     UNKNOWN_OPERATOR = auto()
     MISSING_KERNEL = auto()
     MISSING_EXTERNAL_DATA = auto()
+    MISSING_LOCALE = auto()
     CPU_FORBIDDEN = auto()
     MISSING_OPTION_VALUE = auto()
 

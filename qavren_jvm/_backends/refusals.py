@@ -19,6 +19,7 @@ _BY_PHRASE = {
     "official released onnx opset versions": Reason.MODEL_TOO_NEW,
     "is not a registered function/op": Reason.UNKNOWN_OPERATOR,
     "xternal (data|initializer)|GetExt(ernal)?Data|GetFileLength": Reason.MISSING_EXTERNAL_DATA,
+    "Failed to construct locale": Reason.MISSING_LOCALE,
     "fallback to CPU EP has been explicitly disabled|disable_cpu_ep": Reason.CPU_FORBIDDEN,
 }
 _HINTS = {
@@ -31,6 +32,7 @@ _HINTS = {
     Reason.MISSING_KERNEL: "This ONNX Runtime has no kernel for an operator at these types. Try a "
     "newer one, or export the model with other types.",
     Reason.MISSING_EXTERNAL_DATA: "Keep the model's external data beside it, and load it by path.",
+    Reason.MISSING_LOCALE: "Install that locale, or export the model with the locale C.UTF-8.",
     Reason.CPU_FORBIDDEN: "Add a provider that can run every node, or allow the CPU as a fallback.",
     None: "Check the file with `onnx.checker.check_model`, and the session's options.",
 }

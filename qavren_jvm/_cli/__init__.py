@@ -1,15 +1,23 @@
 """The `qavren-jvm` command: arguments and rendering only."""
 
 import argparse
+import itertools
+import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from qavren_jvm._cli import check, doctor, fetch, migrate, parity, record
 from qavren_jvm._cli.output import report_error
-from qavren_jvm.errors import QavrenError
+from qavren_jvm.errors import OptionsError, QavrenError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise OptionsError(message, hint=f"See `{self.prog} --help`.")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="qavren-jvm",
         description="Whether a model gives the same outputs in Java and in Python, and why not.",
         epilog="Exit status: 0 pass, 1 fail, 2 inconclusive or unable to run.",
@@ -20,10 +28,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.declare(command)
         command.set_defaults(run=module.run)
-    given = parser.parse_args(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
+        given = parser.parse_args(arguments)
         return int(given.run(given))
-    except (QavrenError, OSError) as error:
-        return report_error(error, as_json=getattr(given, "json", False))
+    except Exception as error:  # a pipeline must get its status and its JSON, whatever happened
+        own_arguments = itertools.takewhile(lambda each: each != "--", arguments)
+        return report_error(error, as_json="--json" in own_arguments)
     except KeyboardInterrupt:
         return 130

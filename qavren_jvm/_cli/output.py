@@ -2,20 +2,22 @@
 
 import json
 import sys
+import traceback
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from qavren_jvm._report import ERROR, Cause, Finding, Report, Verdict, terminal
 from qavren_jvm._report.data import as_data
-from qavren_jvm._report.problems import CouldNotRun, Notice
+from qavren_jvm._report.problems import CouldNotRun
 from qavren_jvm._report.results import verdict_of
-from qavren_jvm.errors import InputError, QavrenError
+from qavren_jvm.errors import InputError, ModelError, OptionsError, QavrenError
+
+_CAUSES = {InputError: Cause.INPUTS, ModelError: Cause.MODEL, OptionsError: Cause.OPTIONS}
 
 
 def declare_json(parser: ArgumentParser) -> None:
@@ -37,9 +39,7 @@ def publish(report: Report, given: Namespace) -> int:
     try:
         _write_files(report, given)  # first, since a closed pipe ends the process
     except OSError as problem:
-        error = Notice(
-            f"Cannot write a report: {problem}", "Choose a place that can be written to."
-        )
+        error = CouldNotRun(f"Cannot write a report: {problem}", "Choose a writable place.")
         report.findings.append(Finding(ERROR, Cause.UNKNOWN, error))
     if given.json:
         print(report.to_json())
@@ -75,12 +75,24 @@ def publish_facts(facts: Mapping[str, Any], findings: Sequence[Finding], as_json
     return _exit_status(verdict)
 
 
-def report_error(error: QavrenError | OSError, *, as_json: bool) -> int:
-    message, hint = (error.message, error.hint) if isinstance(error, QavrenError) else (error, "")
-    cause = Cause.INPUTS if isinstance(error, InputError) else Cause.UNKNOWN
-    findings = [Finding(ERROR, cause, CouldNotRun(str(message), hint or ""))]
-    tell(f"error: {error}", "red")
-    return publish_facts({}, findings, as_json) if as_json else _exit_status(verdict_of(findings))
+def report_error(error: Exception, *, as_json: bool) -> int:
+    if isinstance(error, QavrenError):
+        problem = CouldNotRun(error.message, error.hint or "")
+    elif isinstance(error, OSError):
+        problem = CouldNotRun(str(error), "")
+    else:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = f"{Path(place.filename).name}:{place.lineno}"
+        problem = CouldNotRun(f"{error!r}, at {where}", "This is a fault of qavren-jvm.")
+    cause = next(
+        (cause for kind, cause in _CAUSES.items() if isinstance(error, kind)), Cause.UNKNOWN
+    )
+    findings = [Finding(ERROR, cause, problem)]
+    tell(f"error: {problem}" + (f"\nHint: {problem.hint}" if problem.hint else ""), "red")
+    if as_json:
+        with suppress(OSError):  # standard output may be what has failed
+            publish_facts({}, findings, as_json)
+    return _exit_status(verdict_of(findings))
 
 
 def _exit_status(verdict: Verdict) -> int:
@@ -89,16 +101,6 @@ def _exit_status(verdict: Verdict) -> int:
 
 def tell(message: str, style: str = "") -> None:
     Console(stderr=True).print(terminal.plain(message, style), soft_wrap=True)
-
-
-@contextmanager
-def progress() -> Iterator[Callable[[str, int], None]]:
-    errors = Console(stderr=True)
-    text = TextColumn("{task.description}: {task.completed:,.0f} done", markup=False)
-    columns = (SpinnerColumn(), text, TimeElapsedColumn())
-    with Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal) as bar:
-        task = bar.add_task("Starting", total=None)
-        yield lambda label, done: bar.update(task, description=label, advance=done)
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from qavren_jvm._cli import arguments, output
+from qavren_jvm._cli.progress import shown_progress
 from qavren_jvm._options import SessionOptions
 from qavren_jvm.parity import compare
 from qavren_jvm.parity.spec import Spec
@@ -18,6 +19,6 @@ def declare(parser: ArgumentParser) -> None:
 
 def run(given: Namespace) -> int:
     choices = arguments.keywords_with_options(given, Spec)
-    with output.progress() as progress:
+    with shown_progress() as progress:
         report = compare(given.model, progress=progress, **choices)
     return output.publish(report, given)

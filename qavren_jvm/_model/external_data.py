@@ -1,5 +1,7 @@
 """Weights that are stored in files beside the model."""
 
+import shutil
+from collections.abc import Mapping
 from pathlib import Path, PureWindowsPath
 
 from qavren_jvm._model.graph import all_tensors
@@ -32,6 +34,13 @@ def external_files(model: ModelProto, source: ModelSource) -> dict[str, Path]:
     inside = (name for name in external_locations(model) if stays_inside(name))
     files = {name: source.location.parent / name for name in inside}
     return {name: file for name, file in files.items() if file.is_file()}
+
+
+def copy_files(files: Mapping[str, Path], folder: Path) -> None:
+    """For a changed model in `folder`. The engine refuses links that lead out of that."""
+    for name, file in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, folder / name)
 
 
 def stays_inside(relative: str) -> bool:

@@ -52,19 +52,23 @@ def ancestors(model: ModelProto, values: Iterable[str]) -> list[NodeProto]:
     return [nodes[index] for index in order]
 
 
+def all_graphs(model: ModelProto) -> Iterator[Any]:
+    """The main graph, the bodies of functions, and every subgraph of these."""
+    pending: list[Any] = [*model.functions, model.graph]
+    while pending:
+        yield (graph := pending.pop())
+        pending += [inner for node in graph.node for inner in subgraphs(node)]
+
+
 def all_nodes(model: ModelProto) -> Iterator[NodeProto]:
-    bodies: list[Any] = [model.graph, *model.functions]
-    for body in bodies:
-        for node in body.node:
-            yield from with_nested(node)
+    for graph in all_graphs(model):
+        yield from graph.node
 
 
 def all_tensors(model: ModelProto) -> Iterator[TensorProto]:
-    yield from model.graph.initializer
-    for node in all_nodes(model):
-        yield from (attribute.t for attribute in node.attribute if attribute.HasField("t"))
-        for graph in subgraphs(node):
-            yield from graph.initializer
+    for graph in all_graphs(model):
+        yield from getattr(graph, "initializer", ())  # a function has none
+        yield from (each.t for node in graph.node for each in node.attribute if each.HasField("t"))
 
 
 def all_strings(model: ModelProto) -> Iterator[str]:

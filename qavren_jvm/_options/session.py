@@ -1,7 +1,7 @@
 """`SessionOptions`, and its JSON and TOML forms."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +11,7 @@ import numpy as np
 from qavren_jvm._frozen import FrozenMap
 from qavren_jvm._model import STRING, Array, PathLike, element_of
 from qavren_jvm._model.dtypes import BY_NUMPY_NAME
+from qavren_jvm._model.memory import bytes_of
 from qavren_jvm._model.values import as_tensor
 from qavren_jvm._options import parsing
 from qavren_jvm._options.declaration import Declared, Flag, Setters, changed, declared, option
@@ -125,6 +126,7 @@ class SessionOptions(Declared):
         Setters(
             "registerCustomOpLibrary", "RegisterCustomOpsLibrary_V2", "register_custom_ops_library"
         ),
+        flag=Flag("of custom operators; repeatable", "FILE", "--custom-op-library"),
     )
     initializers: Mapping[str, Array] = option(
         parsing.by_name(_weights),
@@ -159,9 +161,14 @@ class SessionOptions(Declared):
             merged[name] = {**getattr(base, name), **value} if isinstance(value, Mapping) else value
         return SessionOptions(**merged)
 
+    def differences(self, other: "SessionOptions") -> list[str]:
+        """The names of the options that differ."""
+        ours, theirs = self._described(), other._described()
+        return [name for name in declared(type(self)) if ours.get(name) != theirs.get(name)]
+
     def to_dict(self) -> dict[str, Any]:
         """The options that differ from their defaults, as plain data."""
-        return {name: _plain(value) for name, value in changed(self).items()}
+        return {name: _plain(value, _listed) for name, value in changed(self).items()}
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2)
@@ -212,24 +219,35 @@ class SessionOptions(Declared):
             raise OptionsError(f"Cannot read {path}: {problem}") from problem
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, SessionOptions) and self._identity() == other._identity()
+        return isinstance(other, SessionOptions) and not self.differences(other)
 
     def __hash__(self) -> int:
-        return hash(self._identity())
+        return hash(json.dumps(self._described(), sort_keys=True))
 
     def __repr__(self) -> str:
         given = ", ".join(f"{name}={value!r}" for name, value in changed(self).items())
         return f"SessionOptions({given})"
 
-    def _identity(self) -> str:
-        return json.dumps(self.to_dict(), sort_keys=True)  # arrays do not compare with ==
+    def _described(self) -> dict[str, Any]:
+        """Arrays do not compare with ==, so a digest stands for each."""
+        return {name: _plain(value, _digest) for name, value in changed(self).items()}
 
 
 def _spelling(name: object) -> str:
     return str(name).strip().lower().replace("_", "").replace("-", "")
 
 
-def _plain(value: Any) -> Any:
+def _listed(array: Array) -> object:
+    return array.ravel().tolist()
+
+
+def _digest(array: Array) -> object:
+    import hashlib
+
+    return hashlib.sha256(bytes_of(array).data).hexdigest()
+
+
+def _plain(value: Any, values: Callable[[Array], object]) -> Any:
     match value:
         case OrtEnum():
             return value.name
@@ -238,10 +256,9 @@ def _plain(value: Any) -> Any:
         case Provider():
             return {"name": value.name, "options": dict(value.options), "required": value.required}
         case np.ndarray():
-            values = value.ravel().tolist()
-            return {"dtype": value.dtype.name, "shape": list(value.shape), "values": values}
+            return {"dtype": value.dtype.name, "shape": list(value.shape), "values": values(value)}
         case Mapping():
-            return {name: _plain(item) for name, item in value.items()}
+            return {name: _plain(item, values) for name, item in value.items()}
         case tuple():
-            return [_plain(item) for item in value]
+            return [_plain(item, values) for item in value]
     return value

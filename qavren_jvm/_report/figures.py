@@ -12,10 +12,11 @@ Index: TypeAlias = tuple[int | str, ...]
 
 
 class Status(StrEnum):
-    """From best to worst. An output has one of the first three; a cell may have any."""
+    """From best to worst. An output has one of the first three or the last; a cell has any."""
 
     BIT_IDENTICAL = "bit-identical"
     WITHIN_TOLERANCE = "within tolerance"
+    WITHIN_NOISE = "within noise"
     SKIPPED = "skipped"
     NOT_COMPARED = "not compared"
     RANDOM = "random"
@@ -52,7 +53,7 @@ class Mismatch:
 
 @dataclass(frozen=True)
 class Difference:
-    """How one output differs between two sides. Each field is a figure of some metric."""
+    """How one output differs between two sides. The fields with no default come from metrics."""
 
     elements: int
     unequal: int
@@ -70,15 +71,30 @@ class Difference:
     """The smallest `atol` that would pass at the same `rtol`; infinite if none would."""
     histogram: Counter[int]
     """Unequal elements by the decade of their error. The two ends take all that lies beyond."""
+    relative_error: float | None
+    """The L2 norm of the error over that of the output, in the worst case. Only floats have it."""
+    peak_error: float
+    """The largest error over the output's root mean square, in the worst case."""
+    tolerance_ratio: float
+    """The largest error over the tolerance at its element."""
+    min_cosine: float | None
+    """Of the worst row along the last axis."""
+    holds_scores: bool
+    """Whether the largest element of a row is likely to be a class, which a flip would change."""
+    noise: float | None = None
+    """The relative error that one bit of each weight causes, if it had to be measured."""
+    within_noise: bool = False
 
     @property
     def agrees(self) -> bool:
-        return not self.beyond and not self.mismatch
+        return self.within_noise or not (self.beyond or self.mismatch)
 
     @property
     def status(self) -> Status:
         if not self.agrees:
             return Status.DIFFERENT
+        if self.within_noise:
+            return Status.WITHIN_NOISE
         return Status.WITHIN_TOLERANCE if self.unequal else Status.BIT_IDENTICAL
 
     def as_data(self) -> dict[str, Any]:

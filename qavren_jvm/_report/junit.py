@@ -23,8 +23,10 @@ def as_junit(report: Report) -> bytes:
             SubElement(test, "failure", type=failing.cause, message=message).text = text
         elif status is Status.SKIPPED:
             SubElement(test, "skipped", message="a side lacks this level")
-        elif status in (Status.NOT_COMPARED, Status.RANDOM):
-            SubElement(test, "error", type="inconclusive", message=status).text = text
+        elif status in (Status.NOT_COMPARED, Status.RANDOM) or any(
+            each.is_open for each in findings
+        ):
+            SubElement(test, "error", type="inconclusive", message=status or "").text = text
         elif text:
             SubElement(test, "system-out").text = text
     counts = {"tests": ".", "failures": "failure", "errors": "error", "skipped": "skipped"}

@@ -1,12 +1,22 @@
 """What can go wrong in a comparison."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
+from typing import ClassVar
 
 from qavren_jvm._report.figures import Difference
 from qavren_jvm._report.statement import Statement
-from qavren_jvm._text import counted
+from qavren_jvm._text import counted, listed
 from qavren_jvm.errors import QavrenError, Reason
+
+_MOST_NAMED = 5
+_LOAD_FIXES: dict[Reason | None, str] = {
+    Reason.UNKNOWN_OPERATOR: "Give the operator's library with --custom-op-library FILE. In Java, "
+    "call registerCustomOpLibrary(path) on the session's options.",
+    Reason.MISSING_LOCALE: "Create that locale wherever the model runs, in Java too: on Debian, "
+    "`apt-get install locales` and `localedef -i en_US -f UTF-8 en_US.UTF-8`. Or set the locale of "
+    "each StringNormalizer to C.UTF-8, as skl2onnx's option {'locale': 'C.UTF-8'} does.",
+}
 
 
 class FailureKind(StrEnum):
@@ -34,13 +44,17 @@ class Failure(Statement):
 
 
 class Cases(Statement):
-    first: object
+    """The first few by name, of `count` in all."""
+
+    first: Sequence[object]
     count: int
     noun: str = "case"
 
     def __str__(self) -> str:
-        others = counted(self.count - 1, f"more {self.noun}")
-        return f"{self.first} and {others}" if self.count > 1 else str(self.first)
+        names = [str(each) for each in self.first[:_MOST_NAMED]]
+        if others := self.count - len(names):
+            names.append(counted(others, f"more {self.noun}"))
+        return listed(names)
 
 
 class Notice(Statement):
@@ -53,10 +67,27 @@ class CouldNotRun(Notice):
     """The command itself failed, which says nothing about the model."""
 
 
+class Several(Statement):
+    """Problems with one cause and one fix."""
+
+    problems: Sequence[Statement]
+
+    def __str__(self) -> str:
+        return " ".join(map(str, self.problems))
+
+    @property
+    def hint(self) -> str:
+        return self.problems[0].hint
+
+
 class DoesNotLoad(Statement):
     side: str
     failure: Failure
-    text, fix = "{side} does not load the model. It {failure}", "{failure.hint}"
+    text = "{side} does not load the model. It {failure}"
+
+    @property
+    def hint(self) -> str:
+        return _LOAD_FIXES.get(self.failure.reason) or self.failure.hint
 
 
 class NeitherLoads(DoesNotLoad):
@@ -80,31 +111,102 @@ class DoesNotRun(Statement):
 
 
 class Differs(Statement):
+    """`sides` says where each of two values was found, such as "in Java"."""
+
     output: str
     cases: Cases
     difference: Difference
     sides: tuple[str, str]
+    others: Sequence[str] = ()
+    """Outputs that differ less, for the same cause."""
+    verb: ClassVar[str] = "differs"
 
     def __str__(self) -> str:
-        how = self.difference.describe(*(f"in {side}" for side in self.sides))
-        return f"Output {self.output!r} differs in {self.cases}: {how}."
+        found, others = self.difference, list(map(repr, self.others))
+        said = f"Output {self.output!r} {self.verb} in {self.cases}: {found.describe(*self.sides)}."
+        if found.noise is not None:
+            said += f" {self._against_noise(found.relative_error or 0.0, found.noise)}"
+        if others:
+            said += f" The same goes for {Cases(others, len(others), 'output')}."
+        return said
+
+    def _against_noise(self, error: float, noise: float) -> str:
+        figures = f"The relative error is {error:.2g}, and the model's own noise is {noise:.2g}."
+        if self.difference.within_noise:
+            return f"{figures} That is within the noise, but a fault of this size could hide there."
+        if error <= noise:
+            return f"{figures} Single elements are further off than the noise moves any."
+        return figures
 
 
-class NotAsRecorded(Statement):
-    output: str
-    cases: Cases
-    difference: Difference
-
-    def __str__(self) -> str:
-        how = self.difference.describe("here", "in the recording")
-        return f"Output {self.output!r} is not as recorded in {self.cases}: {how}."
+class NotAsRecorded(Differs):
+    verb = "is not as recorded"
 
 
-class RandomByDesign(Statement):
+class NotAsExpected(Differs):
+    verb = "misses the expected output on both sides"
+    fix = "Java is not at fault. Export the model again, or make the expected outputs from it."
+
+
+class LevelsDiffer(Differs):
+    verb = "depends on the options"
+    fix = (
+        "Run the same level and mode everywhere, and validate the model there. --opt-level NO_OPT, "
+        "or setOptimizationLevel(OptLevel.NO_OPT) in Java, runs the graph as it was exported."
+    )
+
+
+class Inconclusive(Statement):
+    """A problem that leaves the verdict open."""
+
+
+class RandomByDesign(Inconclusive):
     output: str
     operators: str
     text = "Output {output!r} is random by design: it depends on {operators}."
     fix = "Give --inputs that turn the noise off, or export the model with noise as an input."
+
+
+class Swamped(Inconclusive):
+    output: str
+    error: float
+    noise: float
+    text = (
+        "Noise swamps the output {output!r}: the sides differ by a relative error of {error:.2g}, "
+        "and one bit of each weight moves it by {noise:.2g}."
+    )
+    fix = "Give real --inputs, on which the model is stable, or state --atol and --rtol."
+
+
+class DoesNotRepeat(Inconclusive):
+    problem: Statement
+    text = "{problem} That did not repeat when it was run again."
+    fix = "Compare again. If it returns, look for what else ends or starves the processes."
+
+
+class NoEvidence(Statement):
+    outputs: Cases
+    text = "No ordinary case gave a finite element of {outputs}, so agreement there proves nothing."
+    fix = "Give real --inputs, or steer the generated ones with --dim and --range."
+
+
+class NothingToCompare(NoEvidence, Inconclusive):
+    """No output has any evidence."""
+
+
+class Constant(NoEvidence):
+    text = "The generated inputs barely test the model: {outputs} stayed constant."
+
+
+class NearZero(NoEvidence):
+    largest: float
+    text = (
+        "The generated inputs barely test the model: {outputs} stayed near zero, to {largest:.2g}."
+    )
+
+
+class Explodes(NearZero):
+    text = "The generated inputs barely test the model: {outputs} exploded, to {largest:.2g}."
 
 
 class CasesDoNotFit(Statement):
@@ -127,9 +229,8 @@ class NotCompared(Statement):
     text, fix = "Left out, because {why}: {what}.", "{remedy}"
 
 
-class Abandoned(Statement):
-    lost_workers: int
-    text = "The remaining cases were left out after {lost_workers} lost workers."
+class Abandoned(Inconclusive):
+    text = "The remaining inputs were left out, after too many had failed."
     fix = "See the other findings first."
 
 

@@ -1,16 +1,17 @@
 """A report, its cells and its findings, and the verdict that follows from them."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from typing import Any
 
 from qavren_jvm._options import ExecutionMode, OptLevel
 from qavren_jvm._report.data import as_data
-from qavren_jvm._report.evidence import Location
 from qavren_jvm._report.figures import Difference, Status
-from qavren_jvm._report.problems import CouldNotRun
+from qavren_jvm._report.location import Location
+from qavren_jvm._report.problems import CouldNotRun, Inconclusive, Several
 from qavren_jvm._report.rows import RowTally
 from qavren_jvm._report.statement import Statement
 
@@ -30,6 +31,7 @@ class Cause(StrEnum):
     NONDETERMINISM = auto()
     HOST = auto()
     INPUTS = auto()
+    MODEL = auto()
     UNKNOWN = auto()
 
 
@@ -60,7 +62,7 @@ class CellKey:
     as_data = __str__
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Finding:
     severity: Severity
     cause: Cause
@@ -72,6 +74,8 @@ class Finding:
     experiments: tuple[Statement, ...] = ()
     location: Location | None = None
     saved_to: str | None = None
+    changed_in: str | None = None
+    """The release of ONNX Runtime that bisecting found."""
 
     @property
     def message(self) -> str:
@@ -81,12 +85,36 @@ class Finding:
     def hint(self) -> str:
         return (self.remedy or self.problem).hint
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it leaves the verdict inconclusive."""
+        problems = self.problem.problems if isinstance(self.problem, Several) else [self.problem]
+        return any(isinstance(each, Inconclusive) for each in problems)
+
+    @property
+    def kinship(self) -> Hashable:
+        """Equal for findings that share a cause and a fix, and so are told together."""
+        return self.severity, self.cause, self.hint, self.is_open
+
     def fails(self, strict: bool) -> bool:
         return strict or self.severity is ERROR
 
     def as_data(self) -> dict[str, Any]:
-        keys = "severity cause message hint cell output experiments location saved_to"
+        keys = "severity cause message hint cell output experiments location saved_to changed_in"
         return {key: getattr(self, key) for key in keys.split()}
+
+
+def merged(findings: Iterable[Finding]) -> list[Finding]:
+    """Each set of akin findings as one, which has the details of the first."""
+    groups: defaultdict[Hashable, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        groups[finding.kinship].append(finding)
+    return [
+        replace(group[0], problem=Several([each.problem for each in group]))
+        if group[1:]
+        else group[0]
+        for group in groups.values()
+    ]
 
 
 def verdict_of(
@@ -105,6 +133,8 @@ class Cell:
     cases_compared: int = 0
     cases_refused: int = 0
     """By both sides."""
+    refused_cases: list[str] = field(default_factory=list)
+    """The names of the first few."""
     outputs: dict[str, Difference] = field(default_factory=dict)
     rows: RowTally | None = None
     status: Status = Status.NOT_COMPARED

@@ -60,9 +60,9 @@ class MayGrowTooLarge(TooLarge):
     text = "{subject!r} passes Java's 2 GiB limit once its free sizes multiply to over {detail}."
 
 
-class OtherWheel(Risk):
+class VersionsDiffer(Risk):
     text = "The jar and the wheel have different versions, whose outputs may differ."
-    fix = "For bit-identical outputs, install onnxruntime=={subject}."
+    fix = "For bit-identical outputs, give `parity` the flag --wheel-version {subject}."
 
 
 class UntranslatedCall(Risk):

@@ -26,6 +26,14 @@ class Misfit:
     count: int
 
 
+@dataclass(frozen=True)
+class FailedRows:
+    """Rows on which a side gave no result, and the first few of them."""
+
+    first: list[Row]
+    count: int
+
+
 @dataclass
 class RowTally:
     read: int = 0
@@ -35,6 +43,13 @@ class RowTally:
     worst: list[Row] = field(default_factory=list)
     misfits: dict[str, Misfit] = field(default_factory=dict)
     """By a description of the column and its fault."""
+    failed: dict[str, FailedRows] = field(default_factory=dict)
+    """By the sides that failed."""
+
+    def note_failed(self, sides: str, rows: FailedRows) -> None:
+        known = self.failed.get(sides, FailedRows([], 0))
+        first = sorted(known.first + rows.first, key=lambda row: row.position)[:WORST_ROWS]
+        self.failed[sides] = FailedRows(first, known.count + rows.count)
 
     def merge(self, later: "RowTally") -> None:
         """Add the rows that follow, whose positions start at 0 again."""
@@ -47,6 +62,8 @@ class RowTally:
         for fault, misfit in later.misfits.items():
             known = self.misfits.get(fault, Misfit(moved(misfit.first), 0))
             self.misfits[fault] = Misfit(known.first, known.count + misfit.count)
+        for sides, rows in later.failed.items():
+            self.note_failed(sides, FailedRows(list(map(moved, rows.first)), rows.count))
         self.read += later.read
         self.compared += later.compared
         self.different += later.different

@@ -13,7 +13,7 @@ from qavren_jvm._report.figures import Status
 from qavren_jvm._report.results import Cell, Finding, Report
 from qavren_jvm._text import printable
 
-_GREEN = dict.fromkeys(("pass", "bit-identical", "within tolerance"), "green")
+_GREEN = dict.fromkeys(("pass", "bit-identical", "within tolerance", "within noise"), "green")
 _RED = dict.fromkeys(("fail", "error", "different", "failed"), "red")
 _COLOURS = _GREEN | _RED | {"skipped": "dim"}
 
@@ -53,10 +53,12 @@ def _parts(report: Report) -> Iterator[RenderableType]:
         rows = ([plain(name), *(_status(c.status) for c in row)] for name, row in grid.items())
         yield table(headers, rows)
     for cell in report.cells:
-        if cell.outputs and (len(report.cells) == 1 or cell.status is not Status.BIT_IDENTICAL):
+        if (cell.outputs or cell.cases_refused) and (
+            len(report.cells) == 1 or cell.status is not Status.BIT_IDENTICAL
+        ):
             yield from _cell(cell)
-    for finding in report.findings:
-        yield _finding(finding, len(report.cells) > 1)
+    for finding, cells in wording.grouped(report.findings):
+        yield _finding(finding, cells if len(report.cells) > 1 else [])
         yield ""
     yield from (plain(f"Note: {note}", "dim") for note in report.notes)
     style = f"bold {_status(report.verdict).style}"
@@ -65,23 +67,27 @@ def _parts(report: Report) -> Iterator[RenderableType]:
 
 def _cell(cell: Cell) -> Iterator[RenderableType]:
     yield plain(f"{cell.key}: {wording.rows(cell.rows) if cell.rows else wording.cases(cell)}")
-    shown = None if any(each.unequal for each in cell.outputs.values()) else 2
+    columns = wording.figures(cell.outputs)
     rows = (
-        [plain(name), _status(wording.result(cell, each)), *map(plain, wording.figures(each))]
+        [plain(name), _status(wording.result(cell, each))]
+        + [plain(column.get(name, "")) for column in columns.values()]
         for name, each in cell.outputs.items()
     )
-    yield table(wording.COLUMNS[:shown], (row[:shown] for row in rows))
+    if cell.outputs:
+        yield table(["Output", "Result", *columns], rows)
     if cell.rows and cell.rows.worst:
         worst = ((row, f"{row.error:.3g}", "yes" * row.label_flipped) for row in cell.rows.worst)
         yield table(("Worst rows", "Error", "Label flipped"), (map(plain, row) for row in worst))
 
 
-def _finding(finding: Finding, name_cell: bool) -> Table:
+def _finding(finding: Finding, cells: list[str]) -> Table:
     lines = Table.grid(padding=(0, 1))
     lines.add_column(min_width=7)
     lines.add_column(overflow="fold")
-    where = f"{finding.cell}. " if name_cell and finding.cell else ""
+    where = f"{cells[0]}. " if cells else ""
     lines.add_row(_status(finding.severity), plain(where + finding.message))
+    if cells[1:]:
+        lines.add_row(plain("Also in", "dim"), plain("; ".join(cells[1:])))
     lines.add_row(plain("Cause", "dim"), plain(finding.cause, "bold"))
     for label, text in wording.details(finding):
         lines.add_row(plain(label, "dim"), plain(text))

@@ -2,13 +2,12 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 
-from qavren_jvm._report.figures import Difference, Extreme, Status
+from qavren_jvm._report.figures import Difference, Status
 from qavren_jvm._report.results import Cell, Finding, Report, Verdict
 from qavren_jvm._report.rows import RowTally
 from qavren_jvm._text import counted
-
-COLUMNS = ("Output", "Result", "Max abs", "Max rel", "Max ULP", "Flips", "Passes at")
 
 
 def versions(report: Report) -> str:
@@ -20,15 +19,23 @@ def summary(report: Report) -> str:
     counts = Counter(finding.severity for finding in report.findings)
     parts = [counted(count, severity) for severity, count in sorted(counts.items())]
     if report.verdict is Verdict.INCONCLUSIVE:
-        is_random = any(cell.status is Status.RANDOM for cell in report.cells)
-        why = "the model is random by design" if is_random else "nothing could be compared"
-        parts.insert(0, why)
+        parts.insert(0, _why_inconclusive(report))
     return ", ".join(parts) or "no findings"
 
 
+def _why_inconclusive(report: Report) -> str:
+    statuses = {cell.status for cell in report.cells}
+    if Status.RANDOM in statuses:
+        return "the model is random by design"
+    return "nothing could be compared" if Status.NOT_COMPARED in statuses else "see the findings"
+
+
 def cases(cell: Cell) -> str:
-    refused = f", {cell.cases_refused:,} refused by both" if cell.cases_refused else ""
-    return f"{counted(cell.cases_compared, 'case')} compared{refused}"
+    compared = f"{counted(cell.cases_compared, 'case')} compared"
+    if not cell.cases_refused:
+        return compared
+    names = "; ".join(cell.refused_cases) + "; ..." * (cell.cases_refused > len(cell.refused_cases))
+    return f"{compared}, {cell.cases_refused:,} refused by both ({names})"
 
 
 def rows(tally: RowTally) -> str:
@@ -41,11 +48,25 @@ def result(cell: Cell, difference: Difference) -> str:
     return cell.status if is_random else difference.status
 
 
-def figures(difference: Difference) -> list[str]:
-    """The table's cells after `Output` and `Result`."""
-    extremes = (difference.max_absolute, difference.max_relative, difference.max_ulp)
-    flips = f"{difference.top_class_flips:,}" if difference.unequal else "-"
-    return [*map(_extreme, extremes), flips, _passing(difference)]
+def figures(outputs: Mapping[str, Difference]) -> dict[str, dict[str, str]]:
+    """The columns of a cell's table by output, without those that would say nothing."""
+    differing = {name: found for name, found in outputs.items() if found.unequal}
+    columns = {
+        title: {name: text for name, found in differing.items() if (text := figure(found))}
+        for title, figure in _COLUMNS.items()
+    }
+    return {title: column for title, column in columns.items() if column}
+
+
+def grouped(findings: Iterable[Finding]) -> list[tuple[Finding, list[str]]]:
+    """The first of each set of akin findings, with the cells of them all."""
+    groups: dict[object, tuple[Finding, list[str]]] = {}
+    for finding in findings:
+        key = (finding.kinship, finding.output, type(finding.problem)) if finding.cell else finding
+        _, cells = groups.setdefault(key, (finding, []))
+        if finding.cell:
+            cells.append(str(finding.cell))
+    return list(groups.values())
 
 
 def details(finding: Finding) -> list[tuple[str, str]]:
@@ -65,16 +86,34 @@ def grid(report: Report) -> dict[str, list[Cell]]:
     return table
 
 
-def _extreme(extreme: Extreme | None) -> str:
-    if extreme is None:
-        return "-"
-    error = f"{extreme.error:,}" if isinstance(extreme.error, int) else f"{extreme.error:.3g}"
-    return f"{error}\nat {list(extreme.index)}"
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:.2g}"
 
 
-def _passing(difference: Difference) -> str:
-    needed = difference.passing_atol
-    if not 0 < needed < math.inf:
-        return "none" if needed else "-"
+def _cosine(found: Difference) -> str:
+    """Rounded down, so that only a perfect one shows as 1."""
+    return "" if found.min_cosine is None else f"{math.floor(found.min_cosine * 1e6) / 1e6:.6f}"
+
+
+def _largest(found: Difference) -> str:
+    worst = found.max_absolute
+    return (
+        f"{worst.error:.3g}\nat {list(worst.index)}" if worst and math.isfinite(worst.error) else ""
+    )
+
+
+def _passing(found: Difference) -> str:
+    if found.agrees or not 0 < (needed := found.passing_atol) < math.inf:
+        return ""
     step = 10.0 ** (math.floor(math.log10(needed)) - 1)
     return f"atol {(math.floor(needed / step) + 1) * step:.2g}"  # rounded up, so that it passes
+
+
+_COLUMNS: dict[str, Callable[[Difference], str]] = {
+    "Relative error": lambda found: _number(found.relative_error),
+    "Worst cosine": _cosine,
+    "Noise": lambda found: _number(found.noise),
+    "Largest error": _largest,
+    "Flips": lambda found: f"{found.top_class_flips:,}" if found.holds_scores else "",
+    "Passes at": _passing,
+}

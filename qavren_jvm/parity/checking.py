@@ -5,11 +5,11 @@ from typing import Any
 from qavren_jvm._model import Model, ModelSource, declared_signature, read_model
 from qavren_jvm._model.java_types import java_class
 from qavren_jvm._options import SessionOptions
-from qavren_jvm._report import ERROR, Cause, Failure, Finding, Report
+from qavren_jvm._report import ERROR, Failure, Finding, Report
 from qavren_jvm._report.problems import DoesNotLoad
 from qavren_jvm._report.results import JavaValue
-from qavren_jvm.errors import Reason, UnsupportedError
 from qavren_jvm.parity.advice import graph_findings, signature_findings
+from qavren_jvm.parity.diagnosis.failures import load_cause
 from qavren_jvm.parity.sides import Side, WorkerPool
 from qavren_jvm.parity.spec import CheckSpec
 
@@ -31,10 +31,11 @@ def check(model: Model, options: SessionOptions | None = None, **choices: Any) -
             report.java_versions += pool.versions(sides)
             (loaded,) = pool.load(sides)
             if isinstance(loaded, Failure):
-                report.findings.append(_load_finding(report.java_versions[-1], loaded))
+                problem = DoesNotLoad(f"Java {report.java_versions[-1]}", loaded)
+                report.findings.append(Finding(ERROR, load_cause(loaded), problem))
             else:
                 signature = loaded
-            pool.stop(jar)
+            pool.release(sides[0])
     if signature:
         report.findings += signature_findings(signature)
         for role, infos in (("input", signature.inputs), ("output", signature.outputs)):
@@ -44,10 +45,3 @@ def check(model: Model, options: SessionOptions | None = None, **choices: Any) -
         report.findings += graph_findings(proto, source)
     report.findings.sort(key=lambda finding: finding.severity)
     return report
-
-
-def _load_finding(version: str, failure: Failure) -> Finding:
-    cause = Cause.VERSION if failure.reason is Reason.MODEL_TOO_NEW else Cause.UNKNOWN
-    if isinstance(failure.error, UnsupportedError):
-        cause = Cause.BINDING
-    return Finding(ERROR, cause, DoesNotLoad(f"Java {version}", failure))

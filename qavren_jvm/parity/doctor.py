@@ -11,7 +11,7 @@ from qavren_jvm._model import schema
 from qavren_jvm._options import SessionOptions, current_settings
 from qavren_jvm._report import ERROR, WARNING, Cause, Failure, Finding
 from qavren_jvm._report.problems import Notice
-from qavren_jvm._report.risks import OtherWheel
+from qavren_jvm._report.risks import VersionsDiffer
 from qavren_jvm.errors import QavrenError, SetupError
 from qavren_jvm.parity.inputs.case import Case
 from qavren_jvm.parity.sides import Pair, Side, WorkerPool
@@ -30,7 +30,7 @@ def examine() -> tuple[dict[str, Any], list[Finding]]:
         return facts, [Finding(ERROR, Cause.UNKNOWN, Notice(error.message, error.hint or ""))]
     if facts["jar_version"] == facts["wheel_version"]:
         return facts, []
-    return facts, [Finding(WARNING, Cause.VERSION, OtherWheel(facts["jar_version"]))]
+    return facts, [Finding(WARNING, Cause.VERSION, VersionsDiffer(facts["jar_version"]))]
 
 
 def _probe(facts: dict[str, Any]) -> None:

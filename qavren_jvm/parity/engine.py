@@ -10,16 +10,20 @@ from typing import TypeAlias, cast
 from qavren_jvm._backends import BackendName
 from qavren_jvm._model import ModelSource, Signature
 from qavren_jvm._options import ExecutionMode, OptLevel, SessionOptions
-from qavren_jvm._report import ERROR, Cell, Failure, Finding, Report, Status
-from qavren_jvm._report.problems import RandomByDesign
-from qavren_jvm._report.results import CellKey
+from qavren_jvm._report import ERROR, Cause, Cell, Failure, Finding, Report, Status
+from qavren_jvm._report.problems import LevelsDiffer, NothingToCompare, RandomByDesign
+from qavren_jvm._report.results import CellKey, merged
 from qavren_jvm.errors import OptionsError, Reason
 from qavren_jvm.parity.advice import zipmap_findings
+from qavren_jvm.parity.diagnosis import failures
+from qavren_jvm.parity.diagnosis.causes import PLAINEST
+from qavren_jvm.parity.diagnosis.differences import Contrast
 from qavren_jvm.parity.diagnosis.findings import Diagnosis
 from qavren_jvm.parity.measuring import Meter
 from qavren_jvm.parity.sides import Pair, Runner, Side, WorkerPool, failures_of
 from qavren_jvm.parity.sources import CaseSource
 from qavren_jvm.parity.spec import Spec
+from qavren_jvm.parity.symptoms import SymptomKind
 
 Progress: TypeAlias = Callable[[str, int], None]
 """Told the label of the cell at work, and how many more cases or rows it has done."""
@@ -40,11 +44,14 @@ class Comparison:
         with WorkerPool(spec) as pool:
             for jar in jars:
                 for options in self._option_sets():
-                    report.merge(self._compare(pool, self._pair(jar, options)))
-                pool.stop(jar)
+                    report.merge(self._compare(pool, pair := self._pair(pool, jar, options)))
+                for side in (pair.actual, _unoptimised(pair.actual)):
+                    pool.release(side)
         statuses = {cell.status for cell in report.cells} - {Status.SKIPPED}
         conclusive = bool(statuses) and statuses.isdisjoint({Status.NOT_COMPARED, Status.RANDOM})
         report.merge(Report(report.model, notes=self.cases.notes, conclusive=conclusive))
+        if spec.bisect and not any(each.cause is Cause.VERSION for each in report.findings):
+            report.notes.append("No difference was traced to the version, so none was bisected.")
         return report
 
     def _option_sets(self) -> Iterator[SessionOptions]:
@@ -54,10 +61,10 @@ class Comparison:
         for level, mode in itertools.product(OptLevel, ExecutionMode):
             yield replace(self.spec.options, opt_level=level, execution_mode=mode)
 
-    def _pair(self, jar: Path | None, options: SessionOptions) -> Pair:
+    def _pair(self, runner: Runner, jar: Path | None, options: SessionOptions) -> Pair:
         def side(name: str, backend: BackendName, options: SessionOptions) -> Side:
-            runtime = None if backend == "native" else jar
-            return Side(name, self.model.location, backend, options, runtime)
+            made = Side(name, self.model.location, backend, options, jar)
+            return runner.at_version(made, self.spec.wheel_version) if backend == "native" else made
 
         first, second = self.spec.backends
         own = self.spec.python_options or options
@@ -68,25 +75,52 @@ class Comparison:
         options, (version, python_version) = pair.actual.options, runner.versions(pair)
         cell = Cell(CellKey(version, options.opt_level, options.execution_mode, self.session))
         part = Report(repr(self.model), python_version, [version], [cell])
-        advance = partial(self.progress or (lambda *_: None), str(cell.key))
-        advance(0)
-        diagnosis, loaded = Diagnosis(runner, pair, self.spec), runner.load(pair)
-        if failures := failures_of(pair, loaded):
-            if self._is_skipped(failures.values()):
+        self._tell(str(cell.key))
+        if failed := failures_of(pair, loaded := runner.load(pair)):
+            if self._is_skipped(failed.values()):
                 cell.status = Status.SKIPPED
                 return part
-            findings = [diagnosis.of_loading(failures)]
+            findings = [failures.of_loading(runner, pair, failed, self.spec)]
         else:
             self._check_tolerances(signature := cast(Signature, loaded[1]))
             meter = Meter(runner, pair, signature, self.spec.tolerances)
-            tally = self.cases.measure(meter, advance)
-            cell.cases_compared, cell.cases_refused = tally.compared, tally.refused
-            cell.outputs = {name: metrics.difference() for name, metrics in tally.outputs.items()}
-            cell.rows, findings = tally.rows, list(diagnosis.of(tally, signature))
-            part.findings += zipmap_findings(signature)
-        part.findings += [replace(finding, cell=cell.key) for finding in findings]
+            findings = self._fill(cell, meter)
+            if self.spec.sweep and cell.cases_compared:
+                findings += self._against_unoptimised(cell, meter)
+            # A cell that has met the ZipMap's fault says so itself.
+            fixes = {finding.hint for finding in findings}
+            part.findings += [each for each in zipmap_findings(signature) if each.hint not in fixes]
         cell.status = _status(cell, findings)
+        part.conclusive = not any(finding.is_open for finding in findings)
+        part.findings += [replace(finding, cell=cell.key) for finding in merged(findings)]
         return part
+
+    def _fill(self, cell: Cell, meter: Meter) -> list[Finding]:
+        tally = self.cases.measure(meter, partial(self._tell, str(cell.key)))
+        if tally.symptoms:
+            self._tell(f"{cell.key}, judging what differs")
+        diagnosis = Diagnosis(meter, tally, self.spec)
+        findings = diagnosis.findings()
+        cell.cases_compared, cell.cases_refused = tally.compared, tally.refused
+        cell.refused_cases = tally.refused_cases
+        cell.outputs, cell.rows = diagnosis.outputs, tally.rows
+        return findings
+
+    def _against_unoptimised(self, cell: Cell, meter: Meter) -> list[Finding]:
+        """Java and Python can agree at each level, while the levels disagree."""
+        pair = Pair(meter.pair.actual, _unoptimised(meter.pair.actual))
+        if pair.actual.options == pair.expected.options:
+            return []
+        meter = replace(meter, pair=pair)
+        tally = self.cases.measure(meter, partial(self._tell, f"{cell.key}, against NO_OPT"))
+        sides = f"at {cell.key.options}", "at NO_OPT SEQUENTIAL"
+        contrast = Contrast(LevelsDiffer, sides, Cause.OPTIONS)
+        found = Diagnosis(meter, tally, self.spec).differences(SymptomKind.DIFFERENCE, contrast)
+        return [finding for finding in found if isinstance(finding.problem, LevelsDiffer)]
+
+    def _tell(self, label: str, done: int = 0) -> None:
+        if self.progress:
+            self.progress(label, done)
 
     def _is_skipped(self, failures: Collection[Failure]) -> bool:
         """A sweep passes over a level that a side lacks. A bad option is the caller's to mend."""
@@ -104,8 +138,15 @@ class Comparison:
             )
 
 
+def _unoptimised(side: Side) -> Side:
+    return replace(side, name=f"{side.name} at NO_OPT", options=PLAINEST.laid_over(side.options))
+
+
 def _status(cell: Cell, findings: list[Finding]) -> Status:
     random = {each.output for each in findings if isinstance(each.problem, RandomByDesign)}
-    statuses = [Status.RANDOM if name in random else of.status for name, of in cell.outputs.items()]
+    statuses = [each.status for name, each in cell.outputs.items() if name not in random]
+    statuses += [Status.RANDOM for _ in random]
     statuses += [Status.FAILED for finding in findings if finding.severity is ERROR]
+    if any(isinstance(finding.problem, NothingToCompare) for finding in findings):
+        statuses.append(Status.NOT_COMPARED)
     return max(statuses, key=list(Status).index, default=Status.NOT_COMPARED)

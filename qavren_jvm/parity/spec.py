@@ -10,6 +10,7 @@ from qavren_jvm._artifacts import ort_jar
 from qavren_jvm._backends import BackendName, checked_name
 from qavren_jvm._frozen import FrozenMap
 from qavren_jvm._options import Declared, Flag, SessionOptions, current_settings, option, parsing
+from qavren_jvm._options.settings import parse_version
 from qavren_jvm.parity.inputs.generation import Recipe
 from qavren_jvm.parity.inputs.layout import TableLayout
 from qavren_jvm.parity.metrics import Tolerance, Tolerances
@@ -60,6 +61,9 @@ class Spec(CheckSpec, Recipe, TableLayout, WorkerLimits):
     python_options: SessionOptions | None = option(
         _options, flag=Flag("Python's options, if they differ", "FILE")
     )
+    wheel_version: str | None = option(
+        parse_version, flag=Flag("run Python's side on this onnxruntime", "V")
+    )
     backends: tuple[BackendName, BackendName] = option(
         parsing.many(checked_name), ("jvm-plain", "native")
     )
@@ -72,7 +76,8 @@ class Spec(CheckSpec, Recipe, TableLayout, WorkerLimits):
         _BY_OUTPUT, FrozenMap(), flag=Flag("relative tolerance", "[OUTPUT=]X")
     )
     locate: bool = option(parsing.flag, False, flag=Flag("name the node that differs first"))
-    save_failures: Path | None = option(parsing.path, flag=Flag("as test_data_set_N", "DIR"))
+    bisect: bool = option(parsing.flag, False, flag=Flag("name the release that changed it"))
+    save_failures: Path | None = option(parsing.path, flag=Flag("the 20 worst cases", "DIR"))
     model_file: Path | None = option(parsing.path, flag=Flag("for a recording with none", "FILE"))
 
     @property

@@ -1,10 +1,9 @@
 """Finds the first node that creates a difference, as opposed to passing one on."""
 
-import shutil
 import tempfile
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from qavren_jvm._model import Feed, ModelSource, element_of, graph
-from qavren_jvm._model.external_data import external_files
-from qavren_jvm._model.reading import ModelProto, NodeProto, read_model, schema
+from qavren_jvm._model.external_data import copy_files, external_files
+from qavren_jvm._model.reading import ModelProto, NodeProto, dimension_names, read_model, schema
+from qavren_jvm._options import SessionOptions
 from qavren_jvm._report import Difference, Failure, Status
-from qavren_jvm._report.evidence import Location, Proof
+from qavren_jvm._report.location import Location, Proof
 from qavren_jvm.errors import UnsupportedError
 from qavren_jvm.parity.inputs.case import Case
-from qavren_jvm.parity.metrics import Tolerance, compare_outputs
+from qavren_jvm.parity.metrics import Deviation, Tolerance, compare_outputs
 from qavren_jvm.parity.sides import Pair, Runner
 
 WINDOW_BYTES = 128 << 20
@@ -27,42 +27,54 @@ _FIRST_WINDOW, _LARGEST_WINDOW = 8, 256
 _MOST_SUSPECTS = 16  # each costs two loads, and the first is nearly always the one
 
 
-def locate(runner: Runner, pair: Pair, feed: Feed, output: str, tolerance: Tolerance) -> Location:
+@dataclass(frozen=True)
+class Target:
+    """The difference to look for."""
+
+    feed: Feed
+    output: str
+    tolerance: Tolerance
+    noise: Deviation
+    """What an inner tensor may differ by, and still be innocent."""
+
+    def shows_in(self, difference: Difference) -> bool:
+        found = Deviation.of(difference)
+        is_noise = found.relative <= self.noise.relative and found.peak <= self.noise.peak
+        return not (difference.agrees or is_noise)
+
+
+def locate(runner: Runner, pair: Pair, target: Target) -> Location:
     """Raises `UnsupportedError` with the reason where it cannot."""
     source = ModelSource.of(pair.actual.model)
     if not (model := read_model(source)):
         raise UnsupportedError("Only the graph of an .onnx model can be read.")
     with tempfile.TemporaryDirectory(prefix="qavren-") as folder:
-        for name, file in external_files(model, source).items():
-            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, Path(folder, name))
+        copy_files(external_files(model, source), Path(folder))
         probe = Path(folder, f"{Path(folder).name}.onnx")
-        return _Search(runner, pair, model, probe, feed, output, tolerance).run()
+        return _Search(runner, pair, model, probe, target).run()
 
 
-@dataclass
 class _Search:
-    _runner: Runner
-    _pair: Pair
-    _model: "ModelProto"
-    _probe: Path
-    _feed: Feed
-    _output: str
-    _tolerance: Tolerance
-    _inexact: set[str] = field(default_factory=set)
-    _exposed_bytes: int = 0
+    def __init__(
+        self, runner: Runner, pair: Pair, model: ModelProto, probe: Path, target: Target
+    ) -> None:
+        self._runner, self._pair, self._model, self._probe = runner, pair, model, probe
+        self._feed, self._output, self._tolerance = target.feed, target.output, target.tolerance
+        self._differs = target.shows_in
+        self._inexact: set[str] = set()
+        self._exposed_bytes = 0
 
     def run(self) -> Location:
         nodes = graph.ancestors(self._model, [self._output])
         start, size = 0, _FIRST_WINDOW
         while window := nodes[start : start + size]:
             found = self._expose(window)
-            if found[self._output].agrees:
+            if not self._differs(found[self._output]):
                 return self._fusion_in(window)
             self._inexact |= {name for name, each in found.items() if _is_inexact(each)}
             for node in window:
                 for tensor in filter(None, node.output):
-                    if not found[tensor].agrees:
+                    if self._differs(found[tensor]):
                         return self._judge(node, tensor)
             start += size
             fitting = size * WINDOW_BYTES // max(self._exposed_bytes, 1)
@@ -71,7 +83,7 @@ class _Search:
 
     def _fusion_in(self, window: list[NodeProto]) -> Location:
         def removes_it(last: int) -> bool:
-            return self._expose(window[: last + 1])[self._output].agrees
+            return not self._differs(self._expose(window[: last + 1])[self._output])
 
         node = window[bisect_left(range(len(window) - 1), True, key=removes_it)]
         if earlier := self._first_inexact_before(node):
@@ -80,7 +92,7 @@ class _Search:
 
     def _judge(self, node: NodeProto, tensor: str) -> Location:
         """`tensor` is the first beyond tolerance, but its node may only magnify an error."""
-        if not self._alone(node)[tensor].agrees:
+        if self._differs(self._alone(node)[tensor]):
             return _location(node, tensor, Proof.ALONE)
         if earlier := self._first_inexact_before(node):
             return _location(*earlier, Proof.MAGNIFIED, node)
@@ -116,7 +128,7 @@ class _Search:
         used = graph.consumed(node)
         single.graph.initializer.extend(t for t in self._model.graph.initializer if t.name in used)
         declared = {value.name: value for value in self._model.graph.input}
-        for name in needed:
+        for name in [*needed, *sorted(used & weights & declared.keys())]:
             single.graph.input.append(declared.get(name) or _declaration(name, known[name]))
         actual, expected = self._run(single, node.output, {name: known[name] for name in needed})
         return compare_outputs(actual, expected, self._tolerance)
@@ -129,9 +141,8 @@ class _Search:
                 model.graph.output.add(name=name)
         self._probe.write_bytes(model.SerializeToString())
         del model.graph.output[original:]
-        changes = {} if model is self._model else _FOR_ONE_NODE
         sides = [
-            replace(side, model=self._probe, options=replace(side.options, **changes))
+            replace(side, model=self._probe, options=_fitted(side.options, model))
             for side in self._pair
         ]
         outcomes = self._runner.run(sides, Case("probe", feed, outputs=wanted))
@@ -140,10 +151,14 @@ class _Search:
         return [each for each in outcomes if not isinstance(each, Failure)]
 
 
-# These may name what a single node lacks.
-_FOR_ONE_NODE: dict[str, Any] = dict.fromkeys(
-    ("free_dimension_overrides", "initializers", "external_initializers")
-)
+def _fitted(options: SessionOptions, model: ModelProto) -> SessionOptions:
+    """Without what names a weight or a dimension that this part of the model lacks."""
+    known = {tensor.name for tensor in model.graph.initializer} | dimension_names(model)
+    changes: dict[str, Any] = {
+        option: {name: value for name, value in getattr(options, option).items() if name in known}
+        for option in ("free_dimension_overrides", "initializers", "external_initializers")
+    }
+    return replace(options, **changes)
 
 
 def _is_inexact(difference: Difference) -> bool:

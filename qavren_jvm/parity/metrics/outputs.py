@@ -1,37 +1,63 @@
 """Walks two runs' outputs, and shows each pair of tensors to the metrics."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from qavren_jvm._model import Array
 from qavren_jvm._report import Difference, Index, Mismatch
-from qavren_jvm.parity.metrics.metric import Metric, Metrics
-from qavren_jvm.parity.metrics.tensors import Tensors
+from qavren_jvm.parity.metrics.distance import Cosine, Distance, Flips
+from qavren_jvm.parity.metrics.elements import Bounds, Counts, Extremes, Histogram
+from qavren_jvm.parity.metrics.metric import Metric
+from qavren_jvm.parity.metrics.tensors import Place, Tensors
 from qavren_jvm.parity.metrics.tolerance import Tolerance, Tolerances, tolerance_for
 
 Outputs: TypeAlias = Mapping[str, Any]
 _ABSENT = object()
 
 
+class Metrics(list[Metric]):
+    """All the metrics of one output.
+
+    To add one, list it here and add its figures to `Difference`. Tables and Spark then have it too.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(
+            [Counts(), Histogram(), Bounds(), Extremes(), Distance(), Cosine(), Flips()]
+        )
+
+    def merge(self, later: Self) -> None:
+        for metric, twin in zip(self, later, strict=True):
+            metric.merge(twin)
+
+    def difference(self) -> Difference:
+        figures = ((name, value) for metric in self for name, value in vars(metric).items())
+        return Difference(**{name: value for name, value in figures if name[0] != "_"})
+
+
 def compare_outputs(
     actual: Outputs, expected: Outputs, tolerances: Tolerances = None
 ) -> dict[str, Difference]:
-    """How each of Java's outputs differs from Python's."""
+    """How each of Java's outputs differs from Python's, with no regard to the model's noise."""
     found = measure_outputs(actual, expected, tolerances)
     return {name: metrics.difference() for name, metrics in found.items()}
 
 
 def measure_outputs(
-    actual: Outputs, expected: Outputs, tolerances: Tolerances, case: str = "", *shared: Metric
+    actual: Outputs,
+    expected: Outputs,
+    tolerances: Tolerances,
+    case: str = "",
+    more: Callable[[str], Iterable[Metric]] = lambda _: (),
 ) -> dict[str, Metrics]:
-    """`shared` metrics see every output."""
+    """`more` gives further metrics that should see an output."""
     found = {name: Metrics() for name in {**expected, **actual}}
     with np.errstate(all="ignore"):
         for name, metrics in found.items():
-            walk = _Walk([*metrics, *shared], tolerance_for(name, tolerances), case)
+            walk = _Walk([*metrics, *more(name)], tolerance_for(name, tolerances), name, case)
             walk.values(actual.get(name, _ABSENT), expected.get(name, _ABSENT), ())
     return found
 
@@ -40,6 +66,7 @@ def measure_outputs(
 class _Walk:
     metrics: list[Metric]
     tolerance: Tolerance
+    output: str
     case: str
 
     def values(self, actual: Any, expected: Any, path: Index) -> None:
@@ -82,7 +109,9 @@ class _Walk:
             if getattr(actual, aspect) != getattr(expected, aspect):
                 self._mismatch(path, aspect, getattr(actual, aspect), getattr(expected, aspect))
                 return
-        tensors = Tensors(actual, expected, self.tolerance, self.case, path, keys)
+        tensors = Tensors(
+            actual, expected, self.tolerance, Place(self.output, self.case, path, keys)
+        )
         for part in tensors.unequal():
             for metric in self.metrics:
                 metric.see_unequal(part)

@@ -23,17 +23,21 @@ class RowMarks(Metric):
             if not tensors.is_float and per_row == 1:
                 self.flipped[failing] = True
         elif len(failing):
-            self._blame(tensors.path)
+            self._blame(tensors.place.path)
 
     def see_tensors(self, tensors: Tensors) -> None:
-        if self._has_rows(tensors) and len(tensors.shape) == 2 and tensors.flipped.size:
+        if (
+            self._has_rows(tensors)
+            and tensors.holds_scores
+            and tensors.flipped.size == len(self.errors)
+        ):
             self.flipped |= tensors.flipped
 
     def see_mismatch(self, mismatch: Mismatch) -> None:
         self._blame(mismatch.index)
 
     def _has_rows(self, tensors: Tensors) -> bool:
-        return not tensors.path and tensors.shape[:1] == self.errors.shape
+        return not tensors.place.path and tensors.shape[:1] == self.errors.shape
 
     def _blame(self, path: Index) -> None:
         """An item of a sequence is one row. Anything else counts against every row."""

@@ -1,7 +1,9 @@
 """Two tensors of one dtype and shape, and their unequal elements, as metrics get them."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -12,24 +14,51 @@ from qavren_jvm._report import Extreme, Index
 from qavren_jvm.parity.metrics.tolerance import Tolerance
 
 _CHUNK = 1 << 15  # elements, so that every temporary stays in the processor's cache
+_NAMES_FEATURES = re.compile("embed|hidden|feature|pool|state|present", re.IGNORECASE).search
+_NAMES_SCORES = re.compile("logit|prob|score", re.IGNORECASE).search
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where two tensors come from."""
+
+    output: str
+    case: str
+    path: Index = ()
+    """Their position in a sequence."""
+    keys: Sequence[Any] = ()
+    """The names along the last axis, if they were maps."""
 
 
 class Tensors:
-    def __init__(
-        self,
-        actual: Array,
-        expected: Array,
-        tolerance: Tolerance,
-        case: str,
-        path: Index,
-        keys: Sequence[Any] = (),
-    ) -> None:
-        """`path` is their place in a sequence, and `keys` name the last axis if they were maps."""
-        self.shape, self.path, self._case, self._keys = actual.shape, path, case, keys
+    def __init__(self, actual: Array, expected: Array, tolerance: Tolerance, place: Place) -> None:
+        self.shape, self.place, self._tolerance = actual.shape, place, tolerance
         self.actual, self.expected = np.ravel(actual), np.ravel(expected)
         self.is_float = is_float(actual.dtype)
-        self.atol, self.rtol = tolerance.bounds(actual.dtype)
         self.are_identical = True
+
+    @cached_property
+    def bounds(self) -> tuple[float, float]:
+        """`atol` and `rtol`. Identical tensors are spared the pass that finds their scale."""
+        is_scaled = self.is_float and not self.are_identical
+        return self._tolerance.bounds(self.actual.dtype, self.scale if is_scaled else 1.0)
+
+    @cached_property
+    def scale(self) -> float:
+        """The root mean square of the expected elements, of which only finite ones count."""
+        starts = range(0, len(self.expected), _CHUNK)
+        norms = [norm(self.expected[start : start + _CHUNK]) for start in starts]
+        return math.hypot(*norms) / math.sqrt(len(self.expected))
+
+    @property
+    def holds_scores(self) -> bool:
+        if not self.is_float or self.shape[-1:] <= (1,) or _NAMES_FEATURES(self.place.output):
+            return False
+        return len(self.shape) <= 2 or bool(_NAMES_SCORES(self.place.output))
+
+    def rows(self) -> tuple[Array, Array]:
+        """Both tensors, as matrices whose rows lie along the last axis."""
+        return self.actual.reshape(-1, self.shape[-1]), self.expected.reshape(-1, self.shape[-1])
 
     def unequal(self) -> Iterator["Unequal"]:
         """The elements that are not bit-identical, a chunk at a time."""
@@ -42,18 +71,17 @@ class Tensors:
 
     def extreme(self, error: float, position: int) -> Extreme:
         index: list[Any] = list(map(int, np.unravel_index(position, self.shape)))
-        if self._keys:
-            index[-1] = self._keys[index[-1]]
+        if self.place.keys:
+            index[-1] = self.place.keys[index[-1]]
         values = self.actual.item(position), self.expected.item(position)
-        return Extreme(error, self._case, (*self.path, *index), *values)
+        return Extreme(error, self.place.case, (*self.place.path, *index), *values)
 
     @cached_property
     def flipped(self) -> Array:
         """For each row along the last axis, whether its largest element is another one."""
         if self.are_identical or not self.is_float or self.shape[-1:] <= (1,):
             return np.zeros(0, bool)
-        both = (each.reshape(-1, self.shape[-1]) for each in (self.actual, self.expected))
-        flipped: Array = np.not_equal(*(each.argmax(axis=1) for each in both))
+        flipped: Array = np.not_equal(*(each.argmax(axis=1) for each in self.rows()))
         return flipped
 
 
@@ -72,12 +100,22 @@ class Unequal:
             special = ~np.isfinite(self.errors)
             self.errors[special], self.sizes[special], self.ulps[special] = math.inf, 1, 0
             self.errors[np.isnan(actual) & np.isnan(expected)] = 0
-        self.excess = self.errors - tensors.rtol * self.sizes
+        self.excess = self.errors - tensors.bounds[1] * self.sizes
         """What `atol` has to cover."""
 
     @cached_property
     def beyond(self) -> Array:
-        return self.excess > self.tensors.atol
+        return self.excess > self.tensors.bounds[0]
+
+
+def norm(values: Array) -> float:
+    """The L2 norm of the finite values, also where their squares would overflow or vanish."""
+    wide = values.astype(np.float64, copy=False)
+    if 0 < (squares := float(np.einsum("i,i", wide, wide))) < math.inf:
+        return math.sqrt(squares)
+    wide = wide[np.isfinite(wide)]
+    largest = float(np.abs(wide).max(initial=0))
+    return largest and largest * math.sqrt(np.square(wide / largest).sum())
 
 
 def _bits(array: Array) -> Array:

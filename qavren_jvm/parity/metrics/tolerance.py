@@ -13,7 +13,11 @@ from qavren_jvm.errors import OptionsError
 
 @dataclass(frozen=True)
 class Tolerance:
-    """Floats agree if `|java - python| <= atol + rtol * |python|`. None is the dtype's default."""
+    """Floats agree if `|java - python| <= atol + rtol * |python|`. None is the dtype's default.
+
+    A tolerance that states either number decides alone. Otherwise `atol` shrinks with a small
+    output, and a difference beyond it is judged against the model's noise.
+    """
 
     atol: float | None = None
     rtol: float | None = None
@@ -23,10 +27,17 @@ class Tolerance:
             if bound is not None and not 0 <= bound < math.inf:
                 raise OptionsError(f"A tolerance is a number from 0 up, not {bound}.")
 
-    def bounds(self, dtype: np.dtype[Any]) -> tuple[float, float]:
+    @property
+    def is_stated(self) -> bool:
+        return self.atol is not None or self.rtol is not None
+
+    def bounds(self, dtype: np.dtype[Any], scale: float = 1.0) -> tuple[float, float]:
+        """`atol` and `rtol` for an output whose root mean square is `scale`."""
         if not is_float(dtype):
             return 0.0, 0.0
         atol, rtol = _DEFAULTS.get(dtype.name, (0.0, 0.0))
+        if not self.is_stated:
+            return atol * min(scale, 1.0), rtol
         return atol if self.atol is None else self.atol, rtol if self.rtol is None else self.rtol
 
 

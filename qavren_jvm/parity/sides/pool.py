@@ -1,11 +1,11 @@
 """The runner that gives each side a process of its own, and keeps it for reuse."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Self
 
 from qavren_jvm._artifacts import ort_jar
+from qavren_jvm._artifacts.wheels import published_wheels, wheel_folder
 from qavren_jvm._model import Signature
 from qavren_jvm._options import Settings, current_settings
 from qavren_jvm._report import Failure
@@ -19,7 +19,7 @@ class WorkerPool:
         self, limits: WorkerLimits | None = None, settings: Settings | None = None
     ) -> None:
         self._limits, self._settings = limits or WorkerLimits(), settings or current_settings()
-        self._workers: dict[tuple[str, Path | None, tuple[Path, ...]], Worker] = {}
+        self._workers: dict[Hashable, Worker] = {}
 
     def versions(self, sides: Sequence[Side]) -> list[str]:
         return [worker.version for worker in self._started(sides)]
@@ -44,25 +44,35 @@ class WorkerPool:
         return [outcomes[side] for side in sides]
 
     def at_version(self, side: Side, version: str | None) -> Side:
+        if side.backend == "native":
+            return replace(side, runtime=wheel_folder(version, self._settings) if version else None)
         jar = ort_jar.resolve(replace(self._settings, jar=None, ort_version=version))
         return replace(side, runtime=jar)
 
-    def stop(self, jar: Path | None = None) -> None:
-        """End the workers of one jar, or all."""
-        for key in [key for key in self._workers if jar in (None, key[1])]:
-            self._workers.pop(key).stop()
+    def wheel_versions(self) -> list[str]:
+        return published_wheels(self._settings)
+
+    def release(self, side: Side) -> None:
+        if worker := self._workers.pop(_key(side), None):
+            worker.stop()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.stop()
+        while self._workers:
+            self._workers.popitem()[1].stop()
 
     def _started(self, sides: Sequence[Side]) -> list[Worker]:
         workers = []
         for side in sides:
-            if (key := (side.name, side.runtime, side.classpath)) not in self._workers:
+            if (key := _key(side)) not in self._workers:
                 self._workers[key] = Worker(side, self._settings, self._limits)
             workers.append(self._workers[key])
             workers[-1].start()
         return workers
+
+
+def _key(side: Side) -> Hashable:
+    """Sides that differ only in model, options or Java backend can share a process."""
+    return side.name, side.runtime, side.classpath

@@ -48,6 +48,12 @@ class Runner(Protocol):
     def at_version(self, side: Side, version: str | None) -> Side:
         """The side on another release, or on the default one. Raises if that cannot be had."""
 
+    def wheel_versions(self) -> list[str]:
+        """The releases that Python's side can run on, oldest first."""
+
+    def release(self, side: Side) -> None:
+        """Free what a side holds. It can still be used again."""
+
 
 def failures_of(sides: Sequence[Side], replies: Sequence[object]) -> dict[str, Failure]:
     pairs = zip(sides, replies, strict=True)

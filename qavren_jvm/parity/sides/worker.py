@@ -20,6 +20,7 @@ import psutil
 from qavren_jvm._options import Declared, Flag, Settings, option, parsing
 from qavren_jvm._report import Failure, FailureKind
 from qavren_jvm.errors import QavrenError, SetupError
+from qavren_jvm.parity.sides.messages import Unpickler
 from qavren_jvm.parity.sides.side import Side
 
 _log = logging.getLogger(__name__)
@@ -63,7 +64,8 @@ class Worker:
         self._folder = tempfile.TemporaryDirectory(prefix="qavren-")
         self._output = Path(self._folder.name, "log")
         own = {name: value for name, value in os.environ.items() if "QAVREN_JVM_" not in name}
-        own |= {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
+        wheel = [str(self._side.runtime)] if self._side.runtime and not self._jar else []
+        own |= {"PYTHONPATH": os.pathsep.join(wheel + sys.path), "OPENBLAS_NUM_THREADS": "1"}
         with self._output.open("wb") as log:
             self._process = process = psutil.Popen(
                 [
@@ -168,5 +170,5 @@ class Worker:
 def _listen(pipe: IO[bytes], replies: "queue.SimpleQueue[Any]") -> None:
     with pipe, suppress(EOFError, pickle.UnpicklingError):
         while True:
-            replies.put(pickle.load(pipe))
+            replies.put(Unpickler(pipe).load())
     replies.put(_GONE)

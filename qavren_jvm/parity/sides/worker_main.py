@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 import qavren_jvm as qj
 from qavren_jvm._backends import BackendName
 from qavren_jvm._model import Feed, Model, Signature
+from qavren_jvm.parity.sides.messages import Unpickler
 
 
 class Requests:
@@ -38,7 +39,7 @@ class Requests:
 def _listen(parent: BinaryIO, requests: "queue.SimpleQueue[Any]") -> None:
     try:
         while True:
-            requests.put(pickle.load(parent))
+            requests.put(Unpickler(parent).load())
     finally:
         shutil.rmtree(sys.argv[1], ignore_errors=True)  # the parent has died, and cannot
         os._exit(0)  # as a run may never return
