@@ -4,7 +4,7 @@ IRIS = $$($(BIN)/python -c "from onnxruntime.datasets import get_example; print(
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test test-slow lint bench
+.PHONY: demo test test-slow lint bench zoo
 
 demo: .venv/test.installed
 	$(BIN)/qavren-jvm parity "$(IRIS)"
@@ -23,6 +23,18 @@ lint: .venv/dev.installed
 bench: .venv/dev.installed
 	$(BIN)/python -m compileall -q qavren_jvm  # as an installed wheel has it
 	PYTHONPATH=tests $(BIN)/python -m benchmarks $(SUITES)
+
+# Installs afresh each time, as a user would: the newest wheels, and no pins.
+zoo: .zoo/exporter/installed
+	.zoo/exporter/bin/python -m zoo.build $(MODELS)
+	$(PYTHON) -m venv --clear .zoo/default
+	.zoo/default/bin/python -m pip install --quiet .
+	.zoo/default/bin/python -m zoo $(MODELS)
+
+.zoo/exporter/installed: zoo/requirements.txt
+	test -x .zoo/exporter/bin/python || $(PYTHON) -m venv .zoo/exporter
+	.zoo/exporter/bin/python -m pip install --quiet --requirement $<
+	touch $@
 
 # The stem is the extra to install.
 .venv/%.installed: pyproject.toml
