@@ -11,7 +11,7 @@ from zoo.catalogue import FOLDER, chosen
 
 BUILDERS: dict[str, Callable[[Path], None]] = {
     "minilm.onnx": partial(pretrained.minilm, "model.onnx"),
-    "minilm-float16.onnx": partial(pretrained.minilm, "model_fp16.onnx"),
+    "minilm-float16.onnx": pretrained.minilm_float16,
     "minilm-int8.onnx": partial(pretrained.minilm, "model_quantized.onnx"),
     "distilgpt2": partial(pretrained.export, "distilbert/distilgpt2", "text-generation-with-past"),
     "whisper-tiny": partial(

@@ -1,26 +1,27 @@
-"""Seeded inputs that real models accept, and edge cases made from them."""
+"""Seeded inputs that real models accept."""
 
 import math
-import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from qavren_jvm._frozen import FrozenMap
-from qavren_jvm._model import STRING, Array, ElementType, Signature, ValueInfo, ValueType, is_float
+from qavren_jvm._model import Signature
 from qavren_jvm._options import Declared, Flag, option, parsing
-from qavren_jvm.errors import InputError, OptionsError
+from qavren_jvm.errors import OptionsError
+from qavren_jvm.parity.inputs import edge_cases
 from qavren_jvm.parity.inputs.case import Case, Origin
 from qavren_jvm.parity.inputs.clues import Clues
+from qavren_jvm.parity.inputs.drawing import Drawer, is_sample_rate
+from qavren_jvm.parity.inputs.sizes import Axes
 
-MAX_ELEMENTS = 1 << 29
-_SIZES = {"batch": (1, 2, 5), "channels": (3,), "pixels": (64, 224, 96), "length": (8, 17, 64)}
-_WORDS = ["alpha", "Beta", "two words", "naïve", "中文", "42"]
-_IS_MASK = re.compile("mask", re.IGNORECASE).search
-_IS_LENGTH = re.compile(r"(^|_)len(gth)?s?($|_)", re.IGNORECASE).search
-_IS_SETTING = re.compile("scale|speed|temperature|threshold", re.IGNORECASE).search
+SAMPLE_RATES = (16_000, 8_000, 48_000, 44_100)
+_RANKS = (0, 2, 1, 3, 4)
+"""For inputs that declare none."""
+_EDGE_SOURCE = 1
+"""The case that edge cases are made from: small, but with more than one row."""
 
 
 def _range(value: Any) -> tuple[float, float]:
@@ -46,7 +47,9 @@ class Recipe(Declared):
     dims: Any = option(
         parsing.by_name(parsing.many(parsing.count)),
         FrozenMap(),
-        flag=Flag("sizes to try; INPUT:AXIS if unnamed", "NAME=N[,N...]", "--dim", _sizes),
+        flag=Flag(
+            "sizes to try, by a name in the report or INPUT:AXIS", "NAME=N[,N...]", "--dim", _sizes
+        ),
     )
     ranges: Any = option(
         parsing.by_name(_range),
@@ -56,167 +59,75 @@ class Recipe(Declared):
     edge_cases: bool = option(parsing.flag, True, flag=Flag("only ordinary cases"))
 
 
-def generate(signature: Signature, clues: Clues, recipe: Recipe) -> Iterator[Case]:
-    _check_names(signature, recipe)
-    maker = _Maker(signature, clues, recipe)
-    for index in range(max([3, *map(len, recipe.dims.values())])):
-        feed, sizes = maker.feed(index)
-        described = ", ".join(f"{name}={size}" for name, size in sizes.items())
-        yield Case(f"case {index}" + (f" ({described})" if sizes else ""), feed, Origin.GENERATED)
-    if recipe.edge_cases:
-        yield from _edge_cases(maker.feed(1)[0], signature, recipe)
+@dataclass(frozen=True)
+class Choice:
+    """What one case takes in place of the usual."""
+
+    sizes: Mapping[str, int] = FrozenMap()
+    rank: int | None = None
+    sample_rate: int = SAMPLE_RATES[0]
 
 
-def _check_names(signature: Signature, recipe: Recipe) -> None:
-    free = {
-        name
-        for info in signature.inputs.values()
-        for axis, size in enumerate(info.shape)
-        if not isinstance(size, int)
-        for name in ([size] if size else []) + [f"{info.name}:{axis}"]
-    }
-    for what, given, known in (
-        ("Sizes", recipe.dims, free),
-        ("Ranges", recipe.ranges, signature.inputs),
-    ):
-        if unknown := given.keys() - set(known):
-            raise OptionsError(
-                f"{what} are given for {sorted(unknown)}; the model has {sorted(known)}."
-            )
+class Generator:
+    """The same index and choice always give the same case."""
 
-
-class _Maker:
     def __init__(self, signature: Signature, clues: Clues, recipe: Recipe) -> None:
-        self._inputs, self._clues, self._recipe = signature.inputs, clues, recipe
+        self._inputs, self.clues, self.recipe = signature.inputs, clues, recipe
+        self.count = max([3, *map(len, recipe.dims.values())])
+        self.has_sample_rate = any(map(is_sample_rate, self._inputs.keys() - recipe.ranges.keys()))
+        self._unranked = {name for name in clues.unranked if self._is_shapeless(name)}
+        every = {rank: self._axes_at(rank) for rank in (_RANKS if self._unranked else [0])}
+        self.axes = {rank: each for rank, each in every.items() if each.names >= set(recipe.dims)}
+        """By the rank of the inputs that declare none, the usual one first."""
+        if not self.axes:
+            raise _unknown("Sizes", recipe.dims, every[max(every)].names)
+        if recipe.ranges.keys() - self._inputs.keys():
+            raise _unknown("Ranges", recipe.ranges, set(self._inputs))
 
-    def feed(self, index: int) -> tuple[dict[str, Any], dict[str, int]]:
-        self._random, self._index = np.random.default_rng([self._recipe.seed, index]), index
-        self._sizes: dict[str, int] = {}
-        shapes = {name: self._shape(info) for name, info in self._inputs.items()}
-        self._length = next((shape[1] for shape in shapes.values() if len(shape) > 1), 1)
+    def cases(self, choices: Mapping[int, Choice]) -> Iterator[Case]:
+        for index in range(self.count):
+            yield self.case(index, choices.get(index, Choice()))
+        if self.recipe.edge_cases:
+            choice = choices.get(_EDGE_SOURCE, Choice())
+            feed = dict(self.case(_EDGE_SOURCE, choice).feed)
+            yield from edge_cases.empty_batch(feed, self.axes_for(choice).batch_axes)
+            yield from edge_cases.extremes(feed, self.recipe.ranges)
+            yield from edge_cases.emoji(feed, self.clues.closed)
+
+    def case(self, index: int, choice: Choice) -> Case:
+        axes, ranges = self.axes_for(choice), self.recipe.ranges
+        layout = axes.layout(index, choice.sizes)
+        drawer = Drawer(
+            np.random.default_rng([self.recipe.seed, index]),
+            self.clues,
+            ranges,
+            items=index + 1,
+            length=next((shape[1] for shape in layout.shapes.values() if len(shape) > 1), 1),
+            sample_rate=choice.sample_rate,
+        )
+        settled = axes.decoder.values(layout.shapes) if axes.decoder else {}
         feed = {
-            name: self._value(name, info.value_type, shapes[name])
+            name: settled[name].astype(info.dtype)
+            if name in settled and name not in ranges
+            else drawer.value(name, info.value_type, layout.shapes[name])
             for name, info in self._inputs.items()
         }
-        return feed, self._sizes
+        described = ", ".join(f"{name}={size}" for name, size in layout.sizes.items())
+        return Case(f"case {index}" + (f" ({described})" * bool(described)), feed, Origin.GENERATED)
 
-    def _shape(self, info: ValueInfo) -> tuple[int, ...]:
-        shape = tuple(
-            size if isinstance(size, int) else self._free_size(info, axis, size)
-            for axis, size in enumerate(info.shape)
-        )
-        if math.prod(shape) > MAX_ELEMENTS:
-            raise InputError(
-                f"Input {info.name!r} of shape {shape} is too large to generate.",
-                hint="Choose sizes with --dim, or give --inputs.",
-            )
-        return shape
+    def axes_for(self, choice: Choice) -> Axes:
+        return self.axes[next(iter(self.axes)) if choice.rank is None else choice.rank]
 
-    def _free_size(self, info: ValueInfo, axis: int, name: str | None) -> int:
-        place = f"{info.name}:{axis}"
-        if chosen := self._recipe.dims.get(place) or self._recipe.dims.get(name):
-            label = place if place in self._recipe.dims else str(name)
-            return self._sizes.setdefault(label, chosen[self._index % len(chosen)])
-        if name and "+" in name:  # as in "past_sequence_length + 1"
-            terms = [term.strip() for term in name.split("+")]
-            return sum(int(t) if t.isdecimal() else self._free_size(info, axis, t) for t in terms)
-        role = "length" if axis else "batch"
-        if axis and len(info.shape) == 4 and not re.search("seq|len", name or ""):
-            is_channels = "channel" in (name or "") or (axis == 1 and info.shape[3] not in (1, 3))
-            role = "channels" if is_channels else "pixels"
-        return self._sizes.setdefault(name or role, _SIZES[role][self._index % len(_SIZES[role])])
+    def _is_shapeless(self, name: str) -> bool:
+        return name in self._inputs and not self._inputs[name].shape
 
-    def _value(self, name: str, value_type: ValueType, shape: tuple[int, ...]) -> Any:
-        if value_type.item:
-            return [self._value(name, value_type.item, (2,)) for _ in range(self._index + 1)]
-        if value_type.key:
-            keys = self._tensor(name, value_type.key, (4,)).tolist()
-            values = self._numbers("", value_type.element, (4,)).tolist()
-            return dict(zip(keys, values, strict=True))
-        return self._tensor(name, value_type.element, shape)
-
-    def _tensor(self, name: str, element: ElementType, shape: tuple[int, ...]) -> Array:
-        array = self._numbers(name, element, shape)
-        for (owner, column), words in self._clues.vocabularies.items():
-            suits = words and isinstance(words[0], str) == (element is STRING)
-            if owner == name and suits and name not in self._recipe.ranges:
-                part = array if column is None else array[..., column]
-                part[...] = self._random.choice(np.array(words, element.dtype), part.shape)
-        return array
-
-    def _numbers(self, name: str, element: ElementType, shape: tuple[int, ...]) -> Array:
-        random, dtype = self._random, element.dtype
-        values: Any
-        if element is STRING:
-            values = random.choice(np.array(_WORDS, object), shape)
-        elif name in self._recipe.ranges:
-            values = self._within(name, dtype, shape)
-        elif _IS_MASK(name):
-            values = np.ones(shape)
-            if len(shape) == 2:
-                values[1:, max(1, shape[1] * 3 // 4) :] = 0  # as padding leaves it
-        elif not is_float(dtype):
-            values = self._integers(name, dtype, shape)
-        elif _IS_SETTING(name) or not shape:
-            values = random.uniform(0.5, 1, shape)
-        else:
-            values = random.random(shape) if len(shape) == 4 else random.standard_normal(shape)
-        return np.array(values).astype(dtype)
-
-    def _within(self, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Any:
-        low, high = self._recipe.ranges[name]
-        if is_float(dtype):
-            return self._random.uniform(low, high, shape)
-        try:
-            drawn = dtype if dtype.kind in "iub" else np.int8
-            low, high = math.ceil(low), math.floor(high)
-            return self._random.integers(low, high, shape, drawn, endpoint=True)
-        except ValueError as problem:
-            raise OptionsError(
-                f"The range {low}:{high} does not suit {name!r}, of {dtype}."
-            ) from problem
-
-    def _integers(self, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Any:
-        if name in self._clues.index_limits:
-            return self._random.integers(max(1, self._clues.index_limits[name]), size=shape)
-        if _IS_LENGTH(name):
-            return np.full(shape, self._length)
-        if not shape:
-            return 1
-        return self._random.integers(256 if dtype == np.uint8 else 2, size=shape)
-
-
-def _edge_cases(feed: dict[str, Any], signature: Signature, recipe: Recipe) -> Iterator[Case]:
-    tensors = {name: value for name, value in feed.items() if isinstance(value, np.ndarray)}
-    first_sizes = {name: next(iter(signature.inputs[name].shape), 1) for name in tensors}
-    if batched := [name for name, size in first_sizes.items() if not isinstance(size, int)]:
-        empty = {name: tensors[name][:0] for name in batched}
-        yield Case("the edge case of an empty batch", feed | empty, Origin.EDGE)
-    # Odd settings and lengths ask for endless work, which tells nothing about Java.
-    data = {
-        name: value
-        for name, value in tensors.items()
-        if value.ndim and value.size and name not in recipe.ranges
-        if not (_IS_SETTING(name) or _IS_LENGTH(name))
-    }
-    specials: dict[str, Callable[[np.dtype[Any]], list[Any]]] = {
-        "NaN and infinities": lambda dtype: [math.nan, math.inf, -math.inf] * is_float(dtype),
-        "integer extremes": lambda dtype: (
-            [np.iinfo(dtype).max, np.iinfo(dtype).min] if dtype.kind in "iu" else []
-        ),
-        "emoji": lambda dtype: ["😀", "a😀b"] * (dtype.kind == "O"),
-    }
-    for title, special in specials.items():
-        changed = {
-            name: _starting_with(values, array)
-            for name, array in data.items()
-            if (values := special(array.dtype))
+    def _axes_at(self, rank: int) -> Axes:
+        ranked = {
+            name: replace(self._inputs[name], shape=(None,) * rank) for name in self._unranked
         }
-        if changed:
-            yield Case(f"the edge case of {title}", feed | changed, Origin.EDGE)
+        return Axes({**self._inputs, **ranked}, self.clues, self.recipe.dims)
 
 
-def _starting_with(values: list[Any], array: Array) -> Array:
-    changed = array.copy()
-    changed.reshape(-1)[: len(values)] = values[: array.size]
-    return changed
+def _unknown(what: str, given: Mapping[str, Any], known: set[str]) -> OptionsError:
+    unknown = sorted(given.keys() - known)
+    return OptionsError(f"{what} are given for {unknown}; the model has {sorted(known)}.")
