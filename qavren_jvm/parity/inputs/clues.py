@@ -84,7 +84,8 @@ class Clues:
                 self.likely_sizes.append(math.prod(size for size in shape.tolist() if size > 0))
             case "Scaler" | "Sub" | "Div":
                 self._note_scaling(self._lineage[node.output[0]])
-            case "Add" if self._lineage[first].is_table:  # how a MinMaxScaler ends
+            case "Add" if any(lane.scale != 1 for lane in self._lineage[first].known):
+                # A product and then a sum is how a MinMaxScaler is exported.
                 self._note_scaling(self._lineage[node.output[0]])
             case "TreeEnsemble" | "TreeEnsembleClassifier" | "TreeEnsembleRegressor":
                 self._note_splits(self._lineage[first], attributes)

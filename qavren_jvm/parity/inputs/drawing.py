@@ -44,8 +44,6 @@ class Drawer:
         if name in self.ranges and element is not STRING:
             return np.array(self._within(name, dtype, shape)).astype(dtype)
         array = np.array(self._by_name(name, dtype, shape)).astype(dtype)
-        if _is_mask(name) or is_sample_rate(name):
-            return array
         self._refine(array, (name, None))
         for position in range(shape[1] if len(shape) == 2 else 0):
             self._refine(array[:, position], (name, position))
@@ -100,10 +98,16 @@ class Drawer:
             return
         elif thresholds := self.clues.thresholds.get(column):
             _store(part, self._between(sorted(thresholds), part))
-        elif (lane := self.clues.scalings.get(column)) and part.ndim and not is_length(column[0]):
+        elif (lane := self.clues.scalings.get(column)) and self._is_data(column[0], part):
             is_image = part.ndim == 4 and not lane.offset
             draw = self.random.random if is_image else self.random.standard_normal
             _store(part, lane.unscaled(np.asarray(draw(part.shape))))
+
+    def _is_data(self, name: str, part: Array) -> bool:
+        """Arithmetic on a mask, a count or a setting is no scaler. A table has none of those."""
+        is_count = is_sample_rate(name) or (is_length(name) and not is_float(part.dtype))
+        is_control = not part.ndim or is_count or _is_mask(name) or is_setting(name)
+        return self.clues.is_tabular or not is_control
 
     def _between(self, thresholds: list[float], part: Array) -> Array:
         """Each gap between thresholds, and each end, is as likely as any other."""
