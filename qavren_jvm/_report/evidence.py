@@ -98,9 +98,7 @@ class Experiment(Statement):
 class FailsAlike(Statement):
     version: str
     text = "With onnxruntime {version} in Python: it fails there too."
-    fix = (
-        "That release cannot run the model. Export it for an older opset, or wait for a newer jar."
-    )
+    fix = "No jar that was tried gets past this. Keep such inputs from Java until a newer one does."
 
 
 class Repeats(Statement):

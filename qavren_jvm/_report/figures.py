@@ -100,7 +100,8 @@ class Difference:
     def as_data(self) -> dict[str, Any]:
         return {"status": self.status, **vars(self)}
 
-    def describe(self, first: str, second: str) -> str:
+    def describe(self, first: str, second: str, case: str = "") -> str:
+        """`case` is the one that has been named already."""
         if self.mismatch:
             return self.mismatch.describe(first, second)
         worst = self.max_absolute
@@ -108,4 +109,4 @@ class Difference:
         return (
             f"{self.beyond:,} of {self.elements:,} elements, at worst {shown(worst.actual)} "
             f"{first} and {shown(worst.expected)} {second}, at {list(worst.index)}"
-        ) + (f" of {worst.case}" if worst.case else "")
+        ) + (f" of {worst.case}" if worst.case not in ("", case) else "")

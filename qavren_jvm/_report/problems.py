@@ -123,7 +123,8 @@ class Differs(Statement):
 
     def __str__(self) -> str:
         found, others = self.difference, list(map(repr, self.others))
-        said = f"Output {self.output!r} {self.verb} in {self.cases}: {found.describe(*self.sides)}."
+        how = found.describe(*self.sides, str(self.cases.first[0]))
+        said = f"Output {self.output!r} {self.verb} in {self.cases}: {how}."
         if found.noise is not None:
             said += f" {self._against_noise(found.relative_error or 0.0, found.noise)}"
         if others:
@@ -195,7 +196,7 @@ class NothingToCompare(NoEvidence, Inconclusive):
 
 
 class Constant(NoEvidence):
-    text = "The generated inputs barely test the model: {outputs} stayed constant."
+    text = "The generated inputs barely test the model: {outputs} stayed almost constant."
 
 
 class NearZero(NoEvidence):

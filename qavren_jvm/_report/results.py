@@ -105,16 +105,16 @@ class Finding:
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
-    """Each set of akin findings as one, which has the details of the first."""
+    """Each set of akin findings as one, with the details of the one that was examined most."""
     groups: defaultdict[Hashable, list[Finding]] = defaultdict(list)
     for finding in findings:
         groups[finding.kinship].append(finding)
-    return [
-        replace(group[0], problem=Several([each.problem for each in group]))
-        if group[1:]
-        else group[0]
-        for group in groups.values()
-    ]
+    return [_as_one(group) if group[1:] else group[0] for group in groups.values()]
+
+
+def _as_one(group: list[Finding]) -> Finding:
+    examined = max(group, key=lambda finding: len(finding.experiments))
+    return replace(examined, problem=Several([finding.problem for finding in group]))
 
 
 def verdict_of(

@@ -29,7 +29,20 @@ class UnsignedOutput(Risk):
 
 class ZipMapOutput(Risk):
     text = "Output {subject!r} is a ZipMap. Java reads it slowly, and not at all if empty."
-    fix = "Export with options={{'zipmap': False}} to get a plain tensor."
+    fix = "Export the scores as a plain tensor."
+
+
+class ZipMapOfSklearn(ZipMapOutput):
+    fix = "Export with skl2onnx's options={{'zipmap': False}} to get a plain tensor."
+
+
+class ZipMapOfTensor(ZipMapOutput):
+    position: int = 0
+    fix = (
+        "Output the plain scores instead. With the file loaded by onnx.load as `model`, run "
+        "`model.graph.output[{position}].CopyFrom(onnx.helper.make_tensor_value_info({detail!r}, "
+        "onnx.TensorProto.FLOAT, [None, None]))`, and save it again."
+    )
 
 
 class TextInputs(Risk):

@@ -4,21 +4,35 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from qavren_jvm._model import STRING, ModelProto, ModelSource, java_types
+from qavren_jvm._model import STRING, ModelProto, ModelSource, java_types, read_model
 from qavren_jvm._model.external_data import external_locations
-from qavren_jvm._model.graph import all_strings
+from qavren_jvm._model.graph import all_strings, ancestors
 from qavren_jvm._model.signature import Signature, ValueInfo, parse_type
-from qavren_jvm._report import ERROR, WARNING, Cause, Finding, risks
+from qavren_jvm._report import ERROR, WARNING, Cause, Finding, Statement, risks
 from qavren_jvm._text import survives_jni
 
 _error = partial(Finding, ERROR, Cause.BINDING)
 _warning = partial(Finding, WARNING, Cause.BINDING)
 
 
-def zipmap_findings(signature: Signature) -> Iterator[Finding]:
-    for info in signature.outputs.values():
-        if info.type.startswith("seq(map"):
-            yield _warning(risks.ZipMapOutput(info.name), output=info.name)
+def zipmap_findings(signature: Signature, source: ModelSource) -> Iterator[Finding]:
+    zipped = [name for name, info in signature.outputs.items() if info.type.startswith("seq(map")]
+    model = read_model(source) if zipped else None
+    for name in zipped:
+        yield _warning(_zipmap(name, model), output=name)
+
+
+def _zipmap(output: str, model: ModelProto | None) -> Statement:
+    """Of the exporters that make one, only skl2onnx has an option that turns it off for all."""
+    if model is None:
+        return risks.ZipMapOutput(output)
+    if model.producer_name == "skl2onnx":
+        return risks.ZipMapOfSklearn(output)
+    for node in reversed(ancestors(model, [output])):
+        if node.op_type == "ZipMap":
+            position = [value.name for value in model.graph.output].index(output)
+            return risks.ZipMapOfTensor(output, node.input[0], position)
+    return risks.ZipMapOutput(output)
 
 
 def signature_findings(signature: Signature) -> Iterator[Finding]:
@@ -36,7 +50,6 @@ def signature_findings(signature: Signature) -> Iterator[Finding]:
         yield from _size_findings(info)
     if texts := [name for name, info in signature.inputs.items() if _holds_text(info)]:
         yield _warning(risks.TextInputs(texts))
-    yield from zipmap_findings(signature)
 
 
 def graph_findings(model: ModelProto, source: ModelSource) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from qavren_jvm._options import SessionOptions
 from qavren_jvm._report import ERROR, Failure, Finding, Report
 from qavren_jvm._report.problems import DoesNotLoad
 from qavren_jvm._report.results import JavaValue
-from qavren_jvm.parity.advice import graph_findings, signature_findings
+from qavren_jvm.parity.advice import graph_findings, signature_findings, zipmap_findings
 from qavren_jvm.parity.diagnosis.failures import load_cause
 from qavren_jvm.parity.sides import Side, WorkerPool
 from qavren_jvm.parity.spec import CheckSpec
@@ -37,7 +37,7 @@ def check(model: Model, options: SessionOptions | None = None, **choices: Any) -
                 signature = loaded
             pool.release(sides[0])
     if signature:
-        report.findings += signature_findings(signature)
+        report.findings += [*signature_findings(signature), *zipmap_findings(signature, source)]
         for role, infos in (("input", signature.inputs), ("output", signature.outputs)):
             for name, info in infos.items():
                 report.signature.append(JavaValue(role, name, str(info), java_class(info)))

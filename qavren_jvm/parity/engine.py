@@ -87,9 +87,7 @@ class Comparison:
             findings = self._fill(cell, meter)
             if self.spec.sweep and cell.cases_compared:
                 findings += self._against_unoptimised(cell, meter)
-            # A cell that has met the ZipMap's fault says so itself.
-            fixes = {finding.hint for finding in findings}
-            part.findings += [each for each in zipmap_findings(signature) if each.hint not in fixes]
+            findings[:0] = zipmap_findings(signature, self.model)
         cell.status = _status(cell, findings)
         part.conclusive = not any(finding.is_open for finding in findings)
         part.findings += [replace(finding, cell=cell.key) for finding in merged(findings)]

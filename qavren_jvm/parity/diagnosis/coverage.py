@@ -8,7 +8,9 @@ from qavren_jvm.parity.inputs.case import Origin
 from qavren_jvm.parity.metrics import Spread
 from qavren_jvm.parity.tally import Tally
 
-_NEAR_ZERO, _EXPLODED = 1e-3, 1e8
+_NEAR_ZERO, _HUGE = 1e-3, 1e9
+_GROWTH = 1e4  # from one case to another
+_CONSTANT, _CONSTANT_BESIDE_A_LABEL = 1e-3, 0.05  # scores may drift while the label never changes
 
 
 def coverage_findings(tally: Tally, signature: Signature) -> Iterator[Finding]:
@@ -24,16 +26,19 @@ def coverage_findings(tally: Tally, signature: Signature) -> Iterator[Finding]:
 
 
 def _weaknesses(spreads: Mapping[str, Spread]) -> Iterator[Statement]:
-    if all(spread.rows > 1 and not spread.varies for spread in spreads.values()):
+    floats = {name: spread for name, spread in spreads.items() if spread.has_floats}
+    allowed = _CONSTANT if len(floats) == len(spreads) else _CONSTANT_BESIDE_A_LABEL
+    if all(spread.rows > 1 and spread.variation < allowed for spread in spreads.values()):
         yield problems.Constant(_named(list(spreads)))
-        return
-    floats = {name: spread for name, spread in spreads.items() if spread.lowest <= spread.highest}
-    sizes = {name: max(-spread.lowest, spread.highest) for name, spread in floats.items()}
-    if tiny := [name for name, size in sizes.items() if size < _NEAR_ZERO]:
-        yield problems.NearZero(_named(tiny), max(map(sizes.__getitem__, tiny)))
-    # Hugely negative values are how models mask their scores.
-    if huge := [name for name, spread in floats.items() if spread.highest > _EXPLODED]:
-        yield problems.Explodes(_named(huge), max(map(sizes.__getitem__, huge)))
+    elif tiny := {name: each.peak for name, each in floats.items() if each.peak < _NEAR_ZERO}:
+        yield problems.NearZero(_named(list(tiny)), max(tiny.values()))
+    if huge := {name: each.peak for name, each in floats.items() if _explodes(each)}:
+        yield problems.Explodes(_named(list(huge)), max(huge.values()))
+
+
+def _explodes(spread: Spread) -> bool:
+    """Only upwards, since hugely negative values are how models mask their scores."""
+    return spread.highest > min(_HUGE, _GROWTH * max(spread.least_peak, 1))
 
 
 def _named(outputs: list[str]) -> problems.Cases:

@@ -52,23 +52,31 @@ class Judge:
         self._experiments = Experiments(noise.runner, pair, _sample(symptoms), spec.tolerances)
 
     def judge(self, figures: Mapping[str, Difference]) -> Iterator[Judgement]:
-        doubts = self._doubts()
-        for output, doubt in doubts.items():
-            yield self._unsteady(output, figures[output], doubt)
-        steady = {name: self._sampled(name) for name in self._symptoms if name not in doubts}
-        noisy = {name: each for name, each in steady.items() if self._may_be_noise(name, each)}
+        sampled = {output: self._sampled(output) for output in self._symptoms}
+        noisy = {name: each for name, each in sampled.items() if self._may_be_noise(name, each)}
         if noisy:
             self._noise.measure(noisy)
-        for output, examples in steady.items():
-            difference, beyond = figures[output], examples
+        # An output that varies from run to run shows as large noise, so small noise is settled.
+        settled = {name for name, each in noisy.items() if self._is_rounding(name, each)}
+        doubts = self._doubts() if sampled.keys() - settled else {}
+        for output, examples in sampled.items():
+            difference, failing = figures[output], self._symptoms[output].examples
+            if output in doubts:
+                yield self._unsteady(output, difference, doubts[output])
+                continue
             if output in noisy:
                 beyond = self._noise.beyond(output, examples)
-                level = self._noise.level(output)
-                difference = replace(difference, noise=level, within_noise=not beyond)
-            finding = self._finding(output, difference, beyond or examples)
-            kept = self._symptoms[output].examples
-            failing = self._noise.beyond(output, kept) if beyond and output in noisy else kept
-            yield Judgement(output, difference, failing, finding)
+                examples = beyond or examples
+                failing = self._noise.beyond(output, failing) if beyond else failing
+                noise = self._noise.in_case(output, examples[0].case).relative
+                difference = replace(difference, noise=noise, within_noise=not beyond)
+            yield Judgement(
+                output, difference, failing, self._finding(output, difference, examples)
+            )
+
+    def _is_rounding(self, output: str, examples: list[Example]) -> bool:
+        is_small = self._noise.level(output) < LARGE and not self._spec.bisect
+        return is_small and not self._noise.beyond(output, examples)
 
     def _doubts(self) -> dict[str, Statement]:
         """The outputs whose difference does not repeat, each with what happened instead."""
@@ -96,7 +104,7 @@ class Judge:
         return Judgement(output, difference, examples, finding)
 
     def _finding(self, output: str, found: Difference, examples: list[Example]) -> Finding | None:
-        symptom, level = self._symptoms[output], found.noise or 0.0
+        symptom, level = self._symptoms[output], self._noise.level(output)
         if found.within_noise:
             error = examples[0].deviation.relative
             if not symptom.is_edge and is_swamping(level, error):
@@ -126,20 +134,18 @@ class Judge:
         difference = results[case].differences.get(output)
         if difference is None or tolerance_for(output, self._spec.tolerances).is_stated:
             return False
-        if math.isinf((deviation := Deviation.of(difference)).relative):
+        if math.isinf((deviation := Deviation.of(difference)).absolute):
             return False
-        if self._noise.level(output) is None:
+        if not self._noise.is_measured:
             self._noise.measure({output: [Example(case, deviation)]})
         return self._noise.covers(output, case, deviation)
 
     def _may_be_noise(self, output: str, examples: list[Example]) -> bool:
         is_stated = tolerance_for(output, self._spec.tolerances).is_stated
-        return not is_stated and any(math.isfinite(each.deviation.relative) for each in examples)
+        return not is_stated and any(math.isfinite(each.deviation.absolute) for each in examples)
 
     def _problem(self, output: str, found: Difference, examples: list[Example]) -> Statement:
-        cases = problems.Cases(
-            [each.case.name for each in examples], self._failing(output, examples)
-        )
+        cases = problems.Cases([examples[0].case.name], self._failing(output, examples))
         return self._contrast.problem(output, cases, found, self._contrast.sides)
 
     def _failing(self, output: str, examples: list[Example]) -> int:

@@ -2,8 +2,15 @@
 
 from dataclasses import replace
 
+from qavren_jvm._model import ModelSource
 from qavren_jvm._report import Failure, FailureKind, RowTally, Statement, problems
-from qavren_jvm._report.evidence import Experiment, PlainestOptions, RepairedBinding, Scope
+from qavren_jvm._report.evidence import (
+    Experiment,
+    FailsAlike,
+    PlainestOptions,
+    RepairedBinding,
+    Scope,
+)
 from qavren_jvm._report.results import ERROR, WARNING, Cause, Finding
 from qavren_jvm.errors import Reason, UnsupportedError
 from qavren_jvm.parity.advice import signature_findings, zipmap_findings
@@ -46,6 +53,8 @@ def of_loading(runner: Runner, pair: Pair, failures: dict[str, Failure], spec: S
     problem = problems.DoesNotLoad(side, failure)
     finding = Finding(WARNING if is_harmless else ERROR, Cause.UNKNOWN, problem)
     finding = _explained(Experiments(runner, pair, [LOADING], None), finding, 1, spec)
+    if isinstance(finding.remedy, FailsAlike):
+        return replace(finding, remedy=None)
     if finding.cause is Cause.UNKNOWN and problem.hint:
         return replace(finding, cause=load_cause(failure), remedy=None)
     return finding
@@ -90,7 +99,7 @@ def _with_binding_fix(finding: Finding, symptom: Symptom, meter: Meter) -> Findi
         return finding
     risks = [each for each in signature_findings(meter.signature) if each.severity is ERROR]
     if not risks and any(getattr(value, "size", 1) == 0 for value in symptom.case.feed.values()):
-        risks = list(zipmap_findings(meter.signature))
+        risks = list(zipmap_findings(meter.signature, ModelSource.of(meter.pair.actual.model)))
     return replace(finding, remedy=risks[0].problem) if risks else finding
 
 

@@ -23,8 +23,9 @@ from qavren_jvm.parity.symptoms import Example
 
 _log = logging.getLogger(__name__)
 
-MARGIN = 5
-"""A difference is within the noise if no figure of it is over this many times the noise's."""
+# A difference is within the noise if no figure of it is over this many times the noise's. Noise
+# that is large already is the worst of many draws, and gets less room.
+_MARGIN, _QUANTISED_MARGIN = 5, 2
 LARGE = 1e-4
 """The relative noise from which a fault that matters could hide in it."""
 _SWAMPING = 0.5
@@ -32,11 +33,24 @@ _DRAWS = 3
 _QUANTISED_DRAWS = 12  # such noise is all or nothing: a value crosses a step, or none does
 _QUANTISES = re.compile("Quant|^QLinear|^QAtt|^QGemm|Integer|NBits").search
 _SMALL_SCALE = 0.1
+# These compute a probability as a difference from one, so even a tiny one rounds as one does.
+_ROUNDS_AS_ONE = re.compile("Sigmoid|.*Classifier").fullmatch
+_PASSES_ON = {
+    "Cast",
+    "Flatten",
+    "Identity",
+    "Reshape",
+    "Squeeze",
+    "Transpose",
+    "Unsqueeze",
+    "ZipMap",
+}
+_ROUNDING_OF_ONE = 2.0**-23
 
 
 def is_swamping(noise: float, error: float) -> bool:
     """Whether the noise is as large as the output, or excuses an error that is."""
-    return noise >= _SWAMPING or min(MARGIN * noise, error) >= _SWAMPING
+    return noise >= _SWAMPING or min(_MARGIN * noise, error) >= _SWAMPING
 
 
 class Noise:
@@ -44,6 +58,7 @@ class Noise:
 
     def __init__(self, runner: Runner, side: Side, ordinary: Sequence[Case], seed: int) -> None:
         self.runner, self._side, self._ordinary = runner, side, ordinary
+        self.is_measured = False
         self._random = np.random.default_rng(seed)
         self._worst: defaultdict[str, dict[Case, Deviation]] = defaultdict(dict)
 
@@ -56,11 +71,11 @@ class Noise:
         """Draw until the noise covers every example of these outputs, or enough draws have not."""
         if not self.model:
             return
+        self.is_measured = True
         cases = [each.case for examples in failing.values() for each in examples]
-        is_quantised = any(_QUANTISES(node.op_type) for node in all_nodes(self.model))
         with tempfile.TemporaryDirectory(prefix="qavren-") as folder:
             weights = Weights(self.model, ModelSource.of(self._side.model), Path(folder))
-            for _ in range(_QUANTISED_DRAWS if is_quantised else _DRAWS):
+            for _ in range(_QUANTISED_DRAWS if self._is_quantised else _DRAWS):
                 twin = replace(weights.move(self._side, self._random), name="its twin")
                 for case in dict.fromkeys([*cases, *self._ordinary]):
                     self._draw(twin, case)
@@ -68,25 +83,41 @@ class Noise:
                     break
             self.runner.release(twin)
 
-    def level(self, output: str) -> float | None:
-        """The relative noise of an output, if it was measured."""
-        worst = self._worst[output]
-        return max(
-            (noise.relative for noise in self._typical(output) or worst.values()), default=None
-        )
+    def level(self, output: str) -> float:
+        """The relative noise of an output in ordinary cases."""
+        return max((noise.relative for noise in self._typical(output)), default=0.0)
+
+    def in_case(self, output: str, case: Case) -> Deviation:
+        """A case that has not moved yet may do so at the next draw, so the others count for it."""
+        seen = [self._worst[output].get(case, Deviation()), *self._typical(output)]
+        return Deviation(*(max(figures) for figures in zip(*seen, strict=True)))
+
+    def allowance(self, output: str, case: Case) -> Deviation:
+        noise = self.in_case(output, case)
+        margin = _QUANTISED_MARGIN if self._is_quantised and noise.relative >= LARGE else _MARGIN
+        return Deviation(*(margin * figure for figure in noise))
 
     def beyond(self, output: str, examples: Sequence[Example]) -> list[Example]:
         return [each for each in examples if not self.covers(output, each.case, each.deviation)]
 
     def covers(self, output: str, case: Case, deviation: Deviation) -> bool:
+        if deviation.absolute <= _MARGIN * _ROUNDING_OF_ONE and self._is_probability(output):
+            return True
         allowed = self.allowance(output, case)
         figures = ("relative", "peak", "tolerance_ratio")
         return all(getattr(deviation, name) <= getattr(allowed, name) for name in figures)
 
-    def allowance(self, output: str, case: Case) -> Deviation:
-        """A case that has not moved yet may do so at the next draw, so the others count for it."""
-        seen = [self._worst[output].get(case, Deviation()), *self._typical(output)]
-        return Deviation(*(MARGIN * max(figures) for figures in zip(*seen, strict=True)))
+    @cached_property
+    def _is_quantised(self) -> bool:
+        nodes = all_nodes(self.model) if self.model else ()
+        return any(_QUANTISES(node.op_type) for node in nodes)
+
+    def _is_probability(self, output: str) -> bool:
+        nodes = self.model.graph.node if self.model else ()
+        producers = {name: node for node in nodes for name in node.output}
+        while (node := producers.get(output)) and node.op_type in _PASSES_ON:
+            output = node.input[0]
+        return node is not None and bool(_ROUNDS_AS_ONE(node.op_type))
 
     def _typical(self, output: str) -> list[Deviation]:
         """Without edge cases, and without those near zero, whose relative noise says little."""

@@ -97,7 +97,7 @@ class Deviation(NamedTuple):
 
     @classmethod
     def of(cls, found: Difference) -> "Deviation":
-        absolute = found.max_absolute.error if found.max_absolute else 0.0
         if found.mismatch or (found.beyond and found.relative_error is None):
-            return cls(math.inf, math.inf, math.inf, absolute)  # nothing but floats can be near
+            return cls(math.inf, math.inf, math.inf, math.inf)  # nothing but floats can be near
+        absolute = found.max_absolute.error if found.max_absolute else 0.0
         return cls(found.relative_error or 0.0, found.peak_error, found.tolerance_ratio, absolute)
