@@ -13,7 +13,8 @@ import pyarrow as pa
 from qavren_jvm._model import ModelSource, Signature, read_model
 from qavren_jvm._model.external_data import external_files
 from qavren_jvm._options import current_settings
-from qavren_jvm.parity.inputs import tables
+from qavren_jvm.parity.inputs.notes import Notes
+from qavren_jvm.parity.inputs.tables import TableReader
 from qavren_jvm.parity.measuring import Advance, Meter
 from qavren_jvm.parity.sides import Pair, Side, WorkerPool
 from qavren_jvm.parity.spec import Spec
@@ -25,24 +26,30 @@ _MODEL, _JAR = "model/qavren-model", "onnxruntime.jar"
 class SparkCases:
     def __init__(self, model: ModelSource, spec: Spec) -> None:
         self._model, self._frame, self._spec = model, spec.inputs, replace(spec, inputs=None)
-        self.notes: list[str] = []
+        self._notes = Notes()
+        self.notes = self._notes.lines
 
     def measure(self, meter: Meter, advance: Advance) -> Tally:
         from pyspark.sql.pandas.types import to_arrow_schema
 
         # A column that cannot fit should fail here, and not in every task.
-        feeder = tables.Feeder(to_arrow_schema(self._frame.schema), meter.signature, self._spec)
-        self.notes += feeder.notes
+        reader = TableReader(meter.signature, self._spec, self._notes)
+        reader.select(to_arrow_schema(self._frame.schema))
         files = self._frame.sparkSession.sparkContext.broadcast(_files(self._model, meter.pair))
         sides = [replace(side, model=b"") for side in meter.pair]  # it travels with the files
         task, total = partial(_measure, files, sides, meter.signature, self._spec), Tally()
         try:
             results = self._frame.mapInArrow(task, "tally binary")
             for row in results.collect():  # in the order of the partitions, as positions need
-                total.merge(found := pickle.loads(row.tally))  # made by our own tasks
+                found, notes = pickle.loads(row.tally)  # made by our own tasks
+                total.merge(found)
+                for note in notes:
+                    self._notes.add("partitions", note)
                 advance(found.rows.read if found.rows else 0)
         finally:
             files.destroy()
+        if total.rows is None:
+            self._notes.add("empty tables", "No rows were read from the table.")
         return total
 
 
@@ -69,6 +76,7 @@ def _measure(
         pair = Pair(*(replace(side, model=model, runtime=side.runtime and jar) for side in sides))
         settings = replace(current_settings(), cache_dir=folder / "cache", offline=True)
         with WorkerPool(spec, settings) as pool:
-            rows = tables.read(batches, signature, spec, [])
+            notes = Notes()
+            rows = TableReader(signature, spec, notes).from_batches(batches)
             found = Meter(pool, pair, signature, spec.tolerances).measure(rows, lambda _: None)
-    yield pa.record_batch({"tally": [pickle.dumps(found)]})
+    yield pa.record_batch({"tally": [pickle.dumps((found, notes.lines))]})

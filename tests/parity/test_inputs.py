@@ -26,7 +26,7 @@ def test_every_file_format_gives_the_same_feed(tmp_path):
     (tmp_path / "e.json").write_bytes(json.dumps([{"x": X.tolist()}] * 2).encode("utf-16"))
     (data_set := tmp_path / "sets/test_data_set_0").mkdir(parents=True)
     onnx.save_tensor(onnx.helper.make_tensor("", 1, X.shape, X.flat), data_set / "input_0.pb")
-    cases = list(user_inputs.cases([tmp_path, tmp_path / "sets", data_set], SIGNATURE))
+    cases = list(user_inputs.cases([tmp_path, data_set], SIGNATURE))
     assert [np.array(case.feed["x"]).tolist() for case in cases] == [X.tolist()] * 8
 
 

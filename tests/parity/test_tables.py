@@ -4,64 +4,32 @@ from decimal import Decimal
 from functools import cache
 
 import numpy as np
-import onnx
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import qavren_jvm as qj
-from qavren_jvm._model import declared_signature
 from qavren_jvm.parity import compare
-from qavren_jvm.parity.inputs import table_files, tables
-from qavren_jvm.parity.inputs.layout import TableLayout
 
 import sample_models
-from support import cli, model, python, saved, tool
+from fed_inputs import read
+from support import cli, functions_called, python, saved, tool
 
 LAYOUT = {"columns": {"X": list("abcd")}, "key": "id"}
 classifier = cache(sample_models.emoji_sensitive_classifier)
 
 
 def fed(table, inputs, **layout):
-    """The rows that reach a model with these inputs, and the faults by first row."""
-    signature = declared_signature(onnx.load_from_string(model(f"g({inputs}) => () {{ }}")))
-    rows, faults = {}, {}
-    for part in tables.read(table_files.batches(table), signature, TableLayout(**layout), []):
-        faults |= {fault: each.first.position for fault, each in part.tally.misfits.items()}
-        for case, positions in part.cases:
-            for index, position in enumerate(positions):
-                rows[position] = [value[index].tolist() for value in case.feed.values()]
-    return [rows[position] for position in sorted(rows)], faults
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "n,code\n1.5,007\n-2,NA\n",
-        "n, code\n1.5, 007\n  \n-2, NA\n",
-        "\ufeffN;Code\r\n1.5;007\r\n\r\n-2e0;NA\r\n",
-        '"code"\t n \n"007"\t +1.50\nNA\t-2',
-    ],
-)
-def test_csv_as_people_save_it(tmp_path, text):
-    (tmp_path / "t.CSV").write_bytes(text.encode())
-    expected = [[[1.5], ["007"]], [[-2], ["NA"]]]
-    assert fed(tmp_path / "t.CSV", "float[b, 1] n, string[b, 1] code") == (expected, {})
-
-
-def test_csv_values_are_never_guessed(tmp_path):
-    (tmp_path / "t.csv").write_text(f"f;i\n1;{2**63 - 1}\n1,5;1\n;1\n1;1.5\n1;{2**63}\n1e60;TRUE\n")
-    rows, faults = fed(tmp_path / "t.csv", "float[b] f, int64[b] i")
-    assert rows == [[1, 2**63 - 1]]
-    named = {row: fault.split()[1] for fault, row in faults.items()}
-    assert named == {1: "'f'", 2: "'f'", 3: "'i'", 4: "'i'", 5: "'f'"}
+    found = read(table, inputs, **layout)
+    return found.rows, found.faults
 
 
 @pytest.mark.parametrize(
     ("column", "element", "fault"),
     [
-        (pa.array([1.0, None]), "float", "has a null"),
+        (pa.array([1, None]), "int64", "has a null"),
+        (pa.array([[1.0], None]), "float", "has a null"),
         (pa.array(["a", None]).dictionary_encode(), "string", "has a null"),
         (pa.array([[1], [None]]), "int64", "has a null"),
         (pa.array([1.0, 1.5]), "int64", "cannot hold"),
@@ -99,8 +67,41 @@ def test_pandas_nan_is_a_value_and_a_folder_is_read_in_order(tmp_path):
         pd.DataFrame({"a": [number], "b": [0]}, index=["i"]).to_parquet(
             tmp_path / f"part-{number}.parquet"
         )
-    batches = table_files.batches(tmp_path)
-    assert [batch.to_pydict() for batch in batches] == [{"a": [n], "b": [0]} for n in (2, 10)]
+    assert fed(tmp_path, "float[n, 2] x") == ([[[2, 0]], [[10, 0]]], {})
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        (pa.array([1.0, None]), [1, np.nan]),
+        (pa.array([None, 1]), [np.nan, 1]),
+        (pa.array([Decimal("1.5"), None]), [1.5, np.nan]),
+        (pa.nulls(1), [np.nan]),
+        (pa.array([[1.0, None], [None, 4.0]]), [1, np.nan, np.nan, 4]),
+    ],
+)
+@pytest.mark.parametrize("element", ["float16", "float", "double"])
+def test_a_null_for_a_float_is_nan_with_a_note(column, expected, element):
+    found = read(pa.table({"x": column}), f"{element}[b, n] x")
+    np.testing.assert_array_equal(np.ravel(found.rows), expected)
+    assert "Missing values are fed as NaN, to both sides: x." in found.notes
+
+
+def test_an_empty_table_says_so():
+    with pytest.raises(qj.InputError, match="the table, because it has no rows"):
+        fed(pd.DataFrame({"x": []}), "float[b] x")
+
+
+def test_a_wide_table_costs_linear_time_and_few_words():
+    def wide(width):
+        return pa.table({f"c{at}": [at, 1e60, None] for at in range(width)}), f"float[b, {width}] x"
+
+    found = read(*wide(500))
+    assert found.rows[0] == [list(range(500))]
+    assert (len(found.rows), len(found.faults)) == (2, 21)
+    assert len("".join(found.notes)) < 500
+    small, large = (functions_called(read, *wide(width)).total() for width in (100, 400))
+    assert large < 4.5 * small
 
 
 def planted(path, rows):

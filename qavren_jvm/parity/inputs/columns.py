@@ -1,4 +1,4 @@
-"""One Arrow column as values of a model's type, with the rows that cannot be."""
+"""Arrow columns as values of a model's type, with the rows that cannot be."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,8 +12,15 @@ import pyarrow.compute as pc
 from qavren_jvm._model import STRING, Array, ElementType, is_float
 from qavren_jvm.errors import InputError
 
-_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)$"
-_TRUTH = pa.array(["true", "false"])
+
+@dataclass(frozen=True)
+class Fault:
+    column: int
+    description: str
+    rows: Array
+    """A mask of the rows that have it."""
+    example: str = ""
+    """Says what the first of them holds, and where."""
 
 
 @dataclass(frozen=True)
@@ -22,8 +29,9 @@ class Converted:
     """All rows' values, one after another."""
     counts: Array
     """How many values each row has."""
-    faults: dict[str, Array]
-    """For each fault, a mask of the rows that have it."""
+    faults: list[Fault]
+    with_missing: list[int]
+    """The columns in which a missing value has become NaN."""
 
     @cached_property
     def starts(self) -> Array:
@@ -39,35 +47,54 @@ def leaf_type(arrow_type: pa.DataType) -> pa.DataType:
     return arrow_type
 
 
-def require_fit(name: str, arrow_type: pa.DataType, element: ElementType, untyped: bool) -> None:
+def require_fit(name: str, arrow_type: pa.DataType, element: ElementType) -> None:
     leaf, types = leaf_type(arrow_type), pa.types
     is_text = types.is_string(leaf) or types.is_large_string(leaf) or leaf == pa.string_view()
     kinds = (types.is_integer, types.is_floating, types.is_boolean, types.is_decimal)
     fits = is_text if element is STRING else any(is_kind(leaf) for is_kind in kinds)
-    if not (fits or untyped or types.is_null(leaf)):
+    if not (fits or types.is_null(leaf)):
         raise InputError(
             f"Column {name!r} is {arrow_type} in every row, but the model takes {element.name}.",
             hint="Convert the column as your service does, and save it again.",
         )
 
 
-def convert(column: pa.Array, element: ElementType, untyped: bool) -> Converted:
+def convert(batch: pa.RecordBatch, positions: list[int], element: ElementType) -> list[Converted]:
+    """Columns of one value a row are joined, so that cutting a case from them is one step."""
+    parts = [_convert(batch.column(each), each, element) for each in positions]
+    if len(parts) == 1 or not all((part.counts == 1).all() for part in parts):
+        return parts
+    joined = Converted(
+        np.stack([part.values for part in parts], axis=1).ravel(),
+        np.full(len(batch), len(parts)),
+        [fault for part in parts for fault in part.faults],
+        [column for part in parts for column in part.with_missing],
+    )
+    return [joined]
+
+
+def _convert(column: pa.Array, position: int, element: ElementType) -> Converted:
     rows = len(column)
+    *lists, leaves = _levels(column)
     owners, nulls = np.arange(rows), np.zeros(rows, bool)
-    for level in _levels(column):
-        column = level
-        nulls[owners[_mask(level.is_null())]] = True
-        if hasattr(level, "flatten"):
-            owners = np.repeat(owners, pc.list_value_length(level).fill_null(0).to_numpy())
-    found: dict[str, Array] = {}
+    for level in lists:
+        nulls[owners[mask(level.is_null())]] = True
+        owners = np.repeat(owners, pc.list_value_length(level).fill_null(0).to_numpy())
+    unfit = np.zeros(rows, bool)
     if element is STRING:
-        values = column.cast(pa.large_string()).fill_null("").to_numpy(zero_copy_only=False)
+        values = leaves.cast(pa.large_string()).fill_null("").to_numpy(zero_copy_only=False)
     else:
-        values, found = _parsed(column, element) if untyped else _cast(column, element)
-    faults = {"has a null": nulls}
-    for fault, mask in found.items():
-        faults[fault] = np.bincount(owners[mask], minlength=rows).astype(bool)
-    return Converted(values, np.bincount(owners, minlength=rows), faults)
+        values, changed = cast(leaves, element)
+        unfit[owners[changed]] = True
+    with_missing = []
+    if leaves.null_count and is_float(element.dtype):
+        values[mask(leaves.is_null())] = np.nan
+        with_missing.append(position)
+    elif leaves.null_count:
+        nulls[owners[mask(leaves.is_null())]] = True
+    found = {"has a null": nulls, too_large(element): unfit}
+    faults = [Fault(position, each, where) for each, where in found.items() if where.any()]
+    return Converted(values, np.bincount(owners, minlength=rows), faults, with_missing)
 
 
 def _levels(column: pa.Array) -> Iterator[pa.Array]:
@@ -83,24 +110,8 @@ def _levels(column: pa.Array) -> Iterator[pa.Array]:
         column = column.flatten()
 
 
-def _parsed(text: pa.Array, element: ElementType) -> tuple[Array, dict[str, Array]]:
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(text))
-    truth = pc.index_in(text, _TRUTH)
-    text = pc.coalesce(pc.subtract(1, truth).cast(pa.string()), text)
-    valid, empty = pc.match_substring_regex(text, _NUMBER), _mask(pc.equal(text, ""))
-    text = pc.if_else(valid, text, "0")
-    if is_float(element.dtype):
-        values, faults = _cast(text.cast(pa.float64()), element)
-    else:  # a double would round large integers, such as hashes
-        whole = pc.replace_substring_regex(text, r"^\+|\.0*$", "")
-        exact = pc.match_substring_regex(whole, r"^-?\d{1,30}$")
-        values, faults = _cast(pc.if_else(exact, whole, "0").cast(pa.decimal128(38)), element)
-        faults["has text that is not a whole number"] = ~_mask(exact)
-    not_numbers = "has text that is not a number with a decimal point and no separators"
-    return values, faults | {"is empty": empty, not_numbers: ~_mask(valid) & ~empty}
-
-
-def _cast(column: pa.Array, element: ElementType) -> tuple[Array, dict[str, Array]]:
+def cast(column: pa.Array, element: ElementType) -> tuple[Array, Array]:
+    """The numbers, with 0 for a null, and a mask of those that the type cannot hold."""
     dtype = element.dtype
     if pa.types.is_decimal(column.type) and not is_float(dtype) and column.type.scale == 0:
         low, high = (np.iinfo(dtype).min, np.iinfo(dtype).max) if dtype.kind in "iu" else (0, 1)
@@ -108,7 +119,7 @@ def _cast(column: pa.Array, element: ElementType) -> tuple[Array, dict[str, Arra
         fits = pc.and_(pc.greater_equal(column, bounds[0]), pc.less_equal(column, bounds[1]))
         wide = pa.uint64() if dtype.kind == "u" else pa.int64()
         given = pc.if_else(fits, column, None).cast(wide).fill_null(0).to_numpy()
-        return given.astype(dtype), {_too_large(element): ~_mask(fits.fill_null(True))}
+        return given.astype(dtype), ~mask(fits.fill_null(True))
     if pa.types.is_decimal(column.type) or pa.types.is_null(column.type):
         column = column.cast(pa.float64())
     if column.null_count:
@@ -120,13 +131,12 @@ def _cast(column: pa.Array, element: ElementType) -> tuple[Array, dict[str, Arra
             changed = np.isfinite(values) != np.isfinite(given)  # rounding is told once, in a note
         else:
             changed = (values.astype(given.dtype) != given) | ((values < 0) != (given < 0))
-    return values, {_too_large(element): changed}
+    return values, changed
 
 
-def _too_large(element: ElementType) -> str:
+def too_large(element: ElementType) -> str:
     return f"has a value that {element.numpy_name} cannot hold"
 
 
-def _mask(flags: Any) -> Array:
-    mask: Array = flags.to_numpy(zero_copy_only=False)
-    return mask
+def mask(flags: Any) -> Array:
+    return np.asarray(flags.to_numpy(zero_copy_only=False))

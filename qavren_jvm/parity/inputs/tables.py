@@ -1,135 +1,193 @@
-"""Turns the batches of a table into feeds."""
+"""Turns one table after another into feeds, and names the rows that cannot be fed."""
 
-import math
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from qavren_jvm._model import Array, Signature, ValueInfo, is_float
+from qavren_jvm._model import Array, ElementType, Signature, is_float
 from qavren_jvm._report import RowTally
 from qavren_jvm._report.rows import Misfit, Row
 from qavren_jvm.errors import InputError
-from qavren_jvm.parity.inputs import columns
-from qavren_jvm.parity.inputs.case import Batching, Case, TableRows
-from qavren_jvm.parity.inputs.layout import TableLayout
-from qavren_jvm.parity.inputs.table_files import BATCH_ROWS, UNTYPED
+from qavren_jvm.parity.inputs import columns, table_files
+from qavren_jvm.parity.inputs.batching import Batcher, fills
+from qavren_jvm.parity.inputs.case import LeftOut, TableRows
+from qavren_jvm.parity.inputs.cells import CellParser
+from qavren_jvm.parity.inputs.columns import Converted, Fault
+from qavren_jvm.parity.inputs.csv_files import CsvFile
+from qavren_jvm.parity.inputs.layout import ColumnChooser, Header, TableLayout
+from qavren_jvm.parity.inputs.notes import Notes, some_of
+from qavren_jvm.parity.inputs.table_files import BATCH_ROWS
 
-_ELEMENTS_PER_RUN = 1 << 16
-
-
-def read(
-    batches: Iterable[pa.RecordBatch], signature: Signature, layout: TableLayout, notes: list[str]
-) -> Iterator[TableRows]:
-    feeder, position = None, 0
-    for batch in batches:
-        if feeder is None or feeder.schema != batch.schema:
-            feeder = Feeder(batch.schema, signature, layout)
-            notes += [note for note in feeder.notes if note not in notes]
-        for start in range(0, len(batch), BATCH_ROWS):
-            yield feeder.rows(batch.slice(start, BATCH_ROWS), position + start)
-        position += len(batch)
+_FAULTS_NAMED = 20
 
 
-class Feeder:
-    """Raises `InputError` for a table whose columns cannot fit, whatever their rows hold."""
+@dataclass(frozen=True)
+class Selection:
+    """The columns of one table that are used, by position."""
 
-    def __init__(self, schema: pa.Schema, signature: Signature, layout: TableLayout) -> None:
-        self.schema, self._inputs = schema, signature.inputs
-        self._untyped = UNTYPED in (schema.metadata or {})
-        self._key = layout.key_column(schema.names)
-        self._columns = layout.columns_of(signature, schema.names)
-        self.notes: list[str] = []
-        for name, info in signature.inputs.items():
-            if info.value_type.kind != "tensor" or not info.shape:
-                raise InputError(f"Input {name!r} is a {info}, which has no axis for rows.")
-            self._check_columns(info)
-        first_sizes = (info.shape[0] for info in signature.inputs.values())
-        self._fixed_size = next((size or 1 for size in first_sizes if isinstance(size, int)), None)
-        self._batch_size = self._fixed_size or layout.batch_size
-        chosen = Batching.CHOSEN if layout.batch_size else Batching.FREE
-        self._batching = Batching.FIXED if self._fixed_size else chosen
+    header: Header
+    inputs: dict[str, list[int]]
+    key: int | None
 
-    def rows(self, batch: pa.RecordBatch, position: int) -> TableRows:
-        def key_of(at: int) -> object:
-            return batch[self._key][at].as_py() if self._key else None
+    def names(self, positions: Iterable[int]) -> str:
+        return some_of([self.header.names[each] for each in positions])
 
-        tally, usable = RowTally(read=len(batch)), np.ones(len(batch), bool)
-        converted: dict[str, list[columns.Converted]] = {}
-        for name, names in self._columns.items():
-            info = self._inputs[name]
-            element = info.value_type.element
-            parts = [columns.convert(batch[each], element, self._untyped) for each in names]
-            converted[name] = parts
-            faults = [
-                (f"Column {column!r} {fault}", mask)
-                for column, part in zip(names, parts, strict=True)
-                for fault, mask in part.faults.items()
-            ]
-            sound = ~np.any([mask for _, mask in faults], axis=0)
-            misshapen = ~_fills(info, np.sum([part.counts for part in parts], axis=0)) & sound
-            unfilled = f"The values of {names} do not fill the input {name!r}, a {info},"
-            faults.append((unfilled, misshapen))
-            for fault, mask in faults:
-                if count := int(np.count_nonzero(mask)):
-                    first = int(mask.argmax())
-                    tally.misfits[fault] = Misfit(Row(first, key_of(first), 0.0, False), count)
-                    usable &= ~mask
-        return TableRows(
-            list(self._cases(converted, usable, position)), tally, key_of, self._batching
-        )
 
-    def _cases(
-        self, converted: dict[str, list[columns.Converted]], usable: Array, position: int
-    ) -> Iterator[tuple[Case, Array]]:
-        """Rows whose lists have the same lengths run together."""
+@dataclass(frozen=True)
+class _Stretch:
+    selection: Selection
+    length: int
+    converted: dict[str, list[Converted]]
+    keys: pa.Array | None
+
+    def key_of(self, at: int) -> object:
+        return None if self.keys is None else self.keys[at].as_py()
+
+
+class TableReader:
+    """Raises `InputError` for a table that cannot be read, or whose columns cannot fit."""
+
+    def __init__(self, signature: Signature, layout: TableLayout, notes: Notes) -> None:
+        self._inputs, self._notes = signature.inputs, notes
+        self._batcher = Batcher(signature, layout.batch_size)
+        self._chooser = ColumnChooser(signature, layout, notes)
+        self._wordings: dict[tuple[str, str], str] = {}
+
+    def from_memory(self, table: Any) -> Iterator[TableRows]:
+        return self.from_batches(table_files.from_memory(table))
+
+    def from_parquet(self, path: Path, name: str) -> Iterator[TableRows]:
+        return self.from_batches(table_files.from_parquet(path), f" of {name}")
+
+    def from_batches(
+        self, batches: Iterable[pa.RecordBatch], source: str = ""
+    ) -> Iterator[TableRows]:
+        schema, position = None, 0
+        with _reading():
+            for whole in batches:
+                if whole.schema != schema:
+                    schema, selection = whole.schema, self.select(whole.schema)
+                for start in range(0, len(whole), BATCH_ROWS):
+                    batch = whole.slice(start, BATCH_ROWS)
+                    converted = self._convert(selection, batch, columns.convert)
+                    keys = None if selection.key is None else batch.column(selection.key)
+                    stretch = _Stretch(selection, len(batch), converted, keys)
+                    yield self._rows(stretch, position, source)
+                    position += len(batch)
+
+    def from_csv(self, path: Path, name: str) -> Iterator[TableRows | LeftOut]:
+        with _reading(), closing(CsvFile(path, name, self._notes)) as file:
+            if not (form := file.read_form(self._chooser.wanted)):
+                return
+            if form.has_header:
+                selection = self._select(Header(form.names))
+            else:
+                every = list(range(len(form.names)))
+                selection = Selection(Header(form.names), dict.fromkeys(self._inputs, every), None)
+            parser, position = CellParser(name, form.delimiter, self._notes), 0
+            for cells in file.read_rows(form):
+                if isinstance(cells, LeftOut):
+                    yield cells
+                    continue
+                converted = self._convert(selection, cells, parser.convert)
+                keys = None if selection.key is None else cells.columns[selection.key]
+                stretch = _Stretch(selection, len(cells.lines), converted, keys)
+                yield self._rows(stretch, position, f" of {name}")
+                position += stretch.length
+
+    def select(self, schema: pa.Schema) -> Selection:
+        selection, types = self._select(Header(schema.names)), schema.types
+        for name, positions in selection.inputs.items():
+            element = self._inputs[name].value_type.element
+            for each in positions:
+                columns.require_fit(selection.header.names[each], types[each], element)
+            if rounded := [each for each in positions if _is_rounded(types[each], element)]:
+                listed = selection.names(rounded)
+                note = f"Rounded to {element.numpy_name}, for both sides: {listed}."
+                self._notes.add("rounding", note)
+        return selection
+
+    def _select(self, header: Header) -> Selection:
+        selection = Selection(header, self._chooser.columns(header), self._chooser.key(header))
+        for name, positions in selection.inputs.items():
+            if len(positions) > 1:
+                listed = selection.names(positions)
+                note = f"Input {name!r} takes the columns {listed}, in that order."
+                self._notes.add("the choice of columns", note)
+        return selection
+
+    def _convert(
+        self,
+        selection: Selection,
+        batch: Any,
+        convert: Callable[[Any, list[int], ElementType], list[Converted]],
+    ) -> dict[str, list[Converted]]:
+        converted = {
+            name: convert(batch, positions, self._inputs[name].value_type.element)
+            for name, positions in selection.inputs.items()
+        }
         parts = [part for each in converted.values() for part in each]
-        groups = np.zeros(len(usable), np.intp)
-        if varying := [part.counts for part in parts if np.ptp(part.counts)]:
-            groups = np.unique(np.stack(varying, axis=1), axis=0, return_inverse=True)[1].ravel()
-        for group in np.unique(groups[usable]):
-            members = np.flatnonzero(usable & (groups == group))
-            width = sum(int(part.counts[members[0]]) for part in parts)
-            size = self._batch_size or max(1, _ELEMENTS_PER_RUN // max(width, 1))
-            for start in range(0, len(members), size):
-                picked = members[start : start + size]
-                fed = np.resize(picked, self._fixed_size or len(picked))
-                inputs = self._inputs.items()
-                feed = {name: _tensor(info, converted[name], fed) for name, info in inputs}
-                yield Case(f"the batch from row {position + picked[0]}", feed), picked
+        if missing := [column for part in parts for column in part.with_missing]:
+            note = f"Missing values are fed as NaN, to both sides: {selection.names(missing)}."
+            self._notes.add("missing values", note)
+        return converted
 
-    def _check_columns(self, info: ValueInfo) -> None:
-        element, names = info.value_type.element, self._columns[info.name]
-        if len(names) > 1:
-            listed = ", ".join(names)
-            self.notes.append(f"Input {info.name!r} takes the columns {listed}, in that order.")
-        rounded = []
-        for name in names:
-            arrow_type = self.schema.field(name).type
-            columns.require_fit(name, arrow_type, element, self._untyped)
-            leaf = columns.leaf_type(arrow_type)
-            wider = pa.types.is_floating(leaf) and leaf.bit_width > element.bits
-            if is_float(element.dtype) and (wider or pa.types.is_decimal(leaf)):
-                rounded.append(name)
-        if rounded:
-            listed = ", ".join(rounded)
-            self.notes.append(f"Rounded to {element.numpy_name}, for both sides: {listed}.")
+    def _rows(self, stretch: _Stretch, position: int, source: str) -> TableRows:
+        tally, usable = RowTally(read=stretch.length), np.ones(stretch.length, bool)
+        for wording, rows in self._faults(stretch).items():
+            first = int(rows.argmax())
+            row = Row(first, stretch.key_of(first), 0.0, False)
+            tally.misfits[wording] = Misfit(row, int(np.count_nonzero(rows)))
+            usable &= ~rows
+        cases = list(self._batcher.cases(stretch.converted, usable, position, source))
+        return TableRows(cases, tally, stretch.key_of, self._batcher.batching)
+
+    def _faults(self, stretch: _Stretch) -> dict[str, Array]:
+        """For the wording of each fault, a mask of the rows that have it."""
+        found: dict[str, Array] = {}
+        selection = stretch.selection
+        for name, parts in stretch.converted.items():
+            info = self._inputs[name]
+            misshapen = ~fills(info, np.sum([part.counts for part in parts], axis=0))
+            for fault in (fault for part in parts for fault in part.faults):
+                wording = self._wording(selection.header.names[fault.column], fault)
+                found[wording] = fault.rows | found.get(wording, False)
+                misshapen &= ~fault.rows
+            if misshapen.any():
+                listed = some_of(
+                    [repr(selection.header.names[at]) for at in selection.inputs[name]]
+                )
+                found[f"The values of {listed} do not fill the input {name!r}, a {info},"] = (
+                    misshapen
+                )
+        return found
+
+    def _wording(self, column: str, fault: Fault) -> str:
+        """The same in every batch, since tallies add up by it, and one of a bounded number."""
+        key = column, fault.description
+        if key not in self._wordings and len(self._wordings) >= _FAULTS_NAMED:
+            return f"A further column {fault.description}"
+        wording = f"Column {column!r} {fault.description}{fault.example}"
+        return self._wordings.setdefault(key, wording)
 
 
-def _fills(info: ValueInfo, counts: Array) -> Array:
-    """Which rows have as many values as the input needs, with at most one size left free."""
-    fixed = math.prod(size for size in info.shape[1:] if isinstance(size, int))
-    free = sum(not isinstance(size, int) for size in info.shape[1:])
-    if free > 1:
-        raise InputError(
-            f"Input {info.name!r} is a {info}, whose sizes a row's values cannot tell.",
-            hint="Pin all but one in free_dimension_overrides.",
-        )
-    fits: Array = counts % max(fixed, 1) == 0 if free else counts == fixed
-    return fits
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, OverflowError, zlib.error, pa.ArrowException) as problem:
+        raise InputError(f"It cannot be read: {problem}") from problem
 
 
-def _tensor(info: ValueInfo, parts: list[columns.Converted], rows: Array) -> Array:
-    blocks = [part.block(rows) for part in parts]
-    shape = [size if isinstance(size, int) else -1 for size in info.shape[1:]]
-    return np.concatenate(blocks, axis=1).reshape(len(rows), *shape)
+def _is_rounded(arrow_type: pa.DataType, element: ElementType) -> bool:
+    leaf = columns.leaf_type(arrow_type)
+    wider = pa.types.is_floating(leaf) and leaf.bit_width > element.bits
+    return is_float(element.dtype) and bool(wider or pa.types.is_decimal(leaf))
