@@ -172,9 +172,14 @@ def test_a_long_cell_over_several_lines(table):
     assert csv.field_size_limit() == limit
 
 
+@pytest.mark.parametrize("text", ["-1,234.5", "-1.234,5", "-1\u00a0234,5", "\u22121'234.5"])
+def test_thousands_that_can_be_nothing_else(table, text):
+    assert_values(table(f"{text};2\n"), [-1234.5, 2])
+
+
 def test_thousands_are_never_guessed(table):
     assert_values(table("a;b\n1,234;0,5\n"), [1.234, 0.5])
-    for text, value in (("1,234;2", "1,234"), ("1.234;0,5", "1.234"), ("1.234,5;2", "1.234,5")):
+    for text, value in (("1,234;2", "1,234"), ("1.234;0,5", "1.234"), ("1.23,5;2", "1.23,5")):
         found = table(f"a;b\n1;2\n\n{text}\n")
         ((fault, row),) = found.faults.items()
         assert (found.rows, row) == ([[[1, 2]]], 1)

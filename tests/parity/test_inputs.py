@@ -12,6 +12,7 @@ from qavren_jvm._model import declared_signature, element_of, parse_type, protos
 from qavren_jvm.parity import compare_outputs
 from qavren_jvm.parity.inputs import given as user_inputs
 
+from fed_inputs import read
 from support import doubler, model
 
 SIGNATURE = declared_signature(onnx.load_from_string(doubler()))
@@ -37,6 +38,23 @@ def test_pickles_and_damaged_files_are_refused_by_name(tmp_path):
     for name in ("objects.npy", "cut.npz", "cut.json", "absent.npy"):
         with pytest.raises(qj.InputError, match=name):
             list(user_inputs.cases(tmp_path / name, SIGNATURE))
+
+
+def test_feeds_for_a_recording_stop_at_a_gap_or_a_table(tmp_path):
+    (tmp_path / "0.npy").write_bytes(b"cut")
+    np.save(tmp_path / "1.npy", X)
+    (tmp_path / "t.csv").write_text("1,2,3,4\n")
+    with pytest.raises(qj.InputError, match=r"0\.npy"):
+        next(user_inputs.cases(tmp_path, SIGNATURE))
+    with pytest.raises(qj.InputError, match="table's rows"):
+        next(user_inputs.cases(tmp_path / "t.csv", SIGNATURE))
+
+
+def test_a_json_null_is_nan_for_floats_only(tmp_path):
+    (tmp_path / "f.json").write_text('{"x": [[1, null]], "n": [null], "ragged": [[1], [2, 3]]}')
+    found = read(tmp_path / "f.json", "float[b, 2] x, int64[b] n, float[b, 2] ragged")
+    assert str(found.cases[0].feed) == "{'x': [[1, nan]], 'n': [None], 'ragged': [[1], [2, 3]]}"
+    assert found.notes == ["Missing values are fed as NaN, to both sides: x."]
 
 
 def test_json_maps_with_integer_keys(tmp_path):

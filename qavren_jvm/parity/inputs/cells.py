@@ -18,21 +18,30 @@ _MISSING = ("", "na", "n/a", "#n/a", "#na", "<na>", "null", "none", r"\n")
 _TRUTH = ("false", "true")
 _NUMBER = r"^[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)$"
 _THOUSANDS_OR_DECIMAL = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_SPACE = "[ '\u00a0\u202f]"
+_GROUPED = {
+    r"^[+-]?\d{1,3}(,\d{3})+\.\d+$": ",",
+    r"^[+-]?\d{1,3}(\.\d{3})+,\d+$": r"\.",
+    rf"^[+-]?\d{{1,3}}({_SPACE}\d{{3}})+([.,]\d+)?$": _SPACE,
+}
+"""Numbers whose thousands separator cannot be a decimal mark, and that separator."""
+_MINUS = "\N{MINUS SIGN}"
 
 _NOT_UNICODE = "has text that is not UTF-8"
 _NOT_A_NUMBER = "has text that is not a plain number"
 _AMBIGUOUS = "has a number whose mark may be decimal or for thousands"
 _REMEDIES = {
     _NOT_UNICODE: "; save the file as CSV UTF-8",
-    _NOT_A_NUMBER: "; write numbers without units or thousands separators",
+    _NOT_A_NUMBER: "; write numbers without units or other formatting",
     _AMBIGUOUS: "; write numbers with a decimal point and no thousands separators",
 }
 
 
 def is_value(text: str) -> bool:
     """Whether a cell is something that an input of numbers could take."""
-    text = text.strip().lower()
-    return text in _MISSING or text in _TRUTH or bool(re.match(_NUMBER, text))
+    text = text.strip().lower().replace(_MINUS, "-")
+    is_number = any(re.match(pattern, text) for pattern in (_NUMBER, *_GROUPED))
+    return is_number or text in _MISSING or text in _TRUTH
 
 
 @dataclass(frozen=True)
@@ -94,6 +103,9 @@ class CellParser:
         missing = empty | mask(pc.is_in(texts, pa.array(_MISSING)))
         texts = pc.coalesce(pc.index_in(texts, pa.array(_TRUTH)).cast(texts.type), texts)
         valid = _matches(texts, _NUMBER)
+        if not (valid | missing).all():
+            texts = _unformatted(texts)
+            valid = _matches(texts, _NUMBER)
         ambiguous = self._ambiguous(texts, valid, cells)
         faults = {_NOT_A_NUMBER: ~valid & ~missing, _AMBIGUOUS: ambiguous}
         texts = pc.replace_substring(pc.if_else(valid & ~ambiguous, texts, "0"), ",", ".")
@@ -154,6 +166,14 @@ def _if_clean(texts: pa.Array, element: ElementType) -> pa.Array | None:
         if pc.all(pc.ascii_is_decimal(pc.ascii_ltrim(texts, "-"))).as_py():  # not 0x1F
             return texts.cast(pa.int64())
     return None
+
+
+def _unformatted(texts: pa.Array) -> pa.Array:
+    texts = pc.replace_substring(texts, _MINUS, "-")
+    for pattern, separator in _GROUPED.items():
+        if (grouped := _matches(texts, pattern)).any():
+            texts = pc.if_else(grouped, pc.replace_substring_regex(texts, separator, ""), texts)
+    return texts
 
 
 def _matches(texts: pa.Array, pattern: str) -> Array:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from qavren_jvm._model import Feed, Signature, data_sets
+from qavren_jvm._model import Feed, Signature, ValueInfo, data_sets, is_float
 from qavren_jvm._options import parsing
 from qavren_jvm.errors import InputError
 from qavren_jvm.parity.inputs.case import Case, LeftOut
+from qavren_jvm.parity.inputs.notes import Notes
 
 
 def as_feed(value: Any, signature: Signature) -> Feed:
@@ -35,7 +36,7 @@ def from_numpy(path: Path, name: str, signature: Signature) -> Case:
     return Case(f"the file {name}", as_feed(loaded, signature))
 
 
-def from_json(path: Path, name: str, signature: Signature) -> list[Case]:
+def from_json(path: Path, name: str, signature: Signature, notes: Notes) -> list[Case]:
     try:
         document = parsing.json_document(path.read_bytes())
     except (OSError, ValueError, MemoryError) as problem:
@@ -47,7 +48,7 @@ def from_json(path: Path, name: str, signature: Signature) -> list[Case]:
     return [
         Case(
             f"feed {index} of {name}" if len(feeds) > 1 else f"the file {name}",
-            _with_integer_keys(as_feed(feed, signature), signature),
+            _decoded(as_feed(feed, signature), signature, notes),
         )
         for index, feed in enumerate(feeds)
     ]
@@ -67,15 +68,24 @@ def from_data_set(folder: Path, name: str, signature: Signature) -> Iterator[Cas
     yield Case(f"the folder {name}", feed, expected=expected)
 
 
-def _with_integer_keys(feed: Feed, signature: Signature) -> Feed:
-    """JSON can write a map's keys only as text."""
-    mended = dict(feed)
-    for name, value in feed.items():
-        info = signature.inputs.get(name)
-        is_map = info and info.type.startswith("map(int64") and isinstance(value, dict)
-        if is_map and all(map(_is_integer, value)):
-            mended[name] = {int(key): item for key, item in value.items()}
-    return mended
+def _decoded(feed: Feed, signature: Signature, notes: Notes) -> Feed:
+    """JSON can write a map's keys only as text, and NaN only as null."""
+    decoded = dict(feed)
+    for name, info in signature.inputs.items():
+        value = feed.get(name)
+        if isinstance(value, dict) and info.type.startswith("map(int64"):
+            if all(map(_is_integer, value)):
+                decoded[name] = {int(key): item for key, item in value.items()}
+        elif isinstance(value, list) and _takes_floats(info):
+            items = np.array(value, object)
+            if (missing := items == np.array(None)).any():
+                decoded[name] = np.where(missing, np.nan, items).tolist()
+                notes.add_missing(name)
+    return decoded
+
+
+def _takes_floats(info: ValueInfo) -> bool:
+    return info.value_type.kind == "tensor" and is_float(info.value_type.element.dtype)
 
 
 def _is_integer(key: str) -> bool:

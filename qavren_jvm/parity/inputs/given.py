@@ -41,8 +41,8 @@ def read(inputs: Any, signature: Signature, layout: TableLayout, notes: Notes) -
 
 
 def cases(inputs: Any, signature: Signature) -> Iterator[Case]:
-    """For a caller that needs whole feeds, and all of them."""
-    for each in read(inputs, signature, TableLayout(), Notes()):
+    """Whole feeds, to be matched by position. A gap would shift them, so it raises at once."""
+    for each in _Reader(signature, TableLayout(), Notes()).read(inputs):
         if isinstance(each, TableRows):
             raise InputError(
                 "A table's rows cannot be matched with recorded runs.",
@@ -129,7 +129,7 @@ class _Reader:
             yield left_out_for(name, error)
 
     def _json(self, path: Path, name: str, is_inside: bool) -> Iterator[Given]:
-        found = feed_files.from_json(path, name, self._signature)
+        found = feed_files.from_json(path, name, self._signature, self._notes)
         inputs = {each.casefold() for each in self._signature.inputs}
         keys = {key.casefold() for case in found for key in case.feed}
         if is_inside and inputs and inputs.isdisjoint(keys):  # such as a model's config.json

@@ -22,6 +22,9 @@ class Notes:
         elif self._counts[topic] == _NOTES_OF_A_TOPIC + 1:
             self.lines.append(f"Further notes on {topic} are not shown.")
 
+    def add_missing(self, names: str) -> None:
+        self.add("missing values", f"Missing values are fed as NaN, to both sides: {names}.")
+
 
 def some_of(names: Sequence[str]) -> str:
     shown, more = ", ".join(names[:_NAMES_SHOWN]), len(names) - _NAMES_SHOWN

@@ -1,4 +1,4 @@
-"""Words what could not be compared, so that a thousand files make a short list."""
+"""Describes what could not be compared, so that a thousand files make a short list."""
 
 from qavren_jvm.errors import InputError
 from qavren_jvm.parity.inputs.case import LeftOut

@@ -134,8 +134,7 @@ class TableReader:
         }
         parts = [part for each in converted.values() for part in each]
         if missing := [column for part in parts for column in part.with_missing]:
-            note = f"Missing values are fed as NaN, to both sides: {selection.names(missing)}."
-            self._notes.add("missing values", note)
+            self._notes.add_missing(selection.names(missing))
         return converted
 
     def _rows(self, stretch: _Stretch, position: int, source: str) -> TableRows:
