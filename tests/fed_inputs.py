@@ -7,8 +7,8 @@ import onnx
 from qavren_jvm._model import declared_signature
 from qavren_jvm.parity.inputs import given
 from qavren_jvm.parity.inputs.case import LeftOut, TableRows
-from qavren_jvm.parity.inputs.layout import TableLayout
 from qavren_jvm.parity.inputs.notes import Notes
+from qavren_jvm.parity.inputs.tables.layout import TableLayout
 
 from support import model
 

@@ -11,6 +11,7 @@ from qavren_jvm._options import ExecutionMode, OptLevel
 from qavren_jvm._report.data import as_data
 from qavren_jvm._report.figures import Difference, Status
 from qavren_jvm._report.location import Location
+from qavren_jvm._report.pictures import Pictures
 from qavren_jvm._report.problems import CouldNotRun, Inconclusive, Several
 from qavren_jvm._report.rows import RowTally
 from qavren_jvm._report.statement import Statement
@@ -32,7 +33,16 @@ class Cause(StrEnum):
     HOST = auto()
     INPUTS = auto()
     MODEL = auto()
+    RESULTS = auto()
     UNKNOWN = auto()
+
+
+class Stage(StrEnum):
+    """Of a pipeline: the code before the run, the run, and the code after it."""
+
+    INPUTS = auto()
+    MODEL = auto()
+    RESULTS = auto()
 
 
 class Verdict(StrEnum):
@@ -76,6 +86,7 @@ class Finding:
     saved_to: str | None = None
     changed_in: str | None = None
     """The release of ONNX Runtime that bisecting found."""
+    pictures: Pictures | None = None
 
     @property
     def message(self) -> str:
@@ -166,6 +177,8 @@ class Report:
     strict: bool = False
     """Whether warnings count as errors."""
     conclusive: bool = True
+    stage: Stage | None = None
+    """The first in which two pipelines part."""
 
     @property
     def verdict(self) -> Verdict:

@@ -4,9 +4,9 @@ from functools import cached_property
 
 from qavren_jvm._model import ModelSource, read_model
 from qavren_jvm.parity.inputs.case import Origin
-from qavren_jvm.parity.inputs.clues import Clues
-from qavren_jvm.parity.inputs.generation import Choice, Generator, Recipe
-from qavren_jvm.parity.inputs.search import Search
+from qavren_jvm.parity.inputs.generated.clues import Clues
+from qavren_jvm.parity.inputs.generated.generation import Choice, Generator, Recipe
+from qavren_jvm.parity.inputs.generated.search import Search
 from qavren_jvm.parity.measuring import Advance, Meter
 from qavren_jvm.parity.tally import Tally
 

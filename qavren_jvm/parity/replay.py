@@ -8,11 +8,9 @@ from pathlib import Path
 from qavren_jvm._model import ModelSource, Signature
 from qavren_jvm._options import CPU
 from qavren_jvm._report import Report
-from qavren_jvm._session.loading import signature_of
-from qavren_jvm.errors import InputError, RecordingError
-from qavren_jvm.parity.diagnosis.preprocessing import compare_inputs
+from qavren_jvm.errors import RecordingError
 from qavren_jvm.parity.engine import Comparison, Progress
-from qavren_jvm.parity.inputs import given
+from qavren_jvm.parity.feeds.comparison import compare_feeds
 from qavren_jvm.parity.inputs.case import Case
 from qavren_jvm.parity.sources import LocalCases
 from qavren_jvm.parity.spec import Spec
@@ -25,20 +23,13 @@ def replay(folder: Path, spec: Spec, progress: Progress | None) -> Report:
     sessions = [session for session in read_recording(folder) if session.run_folders()]
     if not sessions:
         raise RecordingError(f"{folder} holds sessions, but no finished run.")
-    if spec.inputs is not None and len({session.model_sha256 for session in sessions}) > 1:
-        raise InputError(
-            f"{folder} holds several models, and the inputs can be for only one.",
-            hint=f"Give one session's folder, such as {sessions[0].folder}.",
-        )
     report = Report(str(folder), strict=spec.strict)
     for session in sessions:
         model = session.model(spec.model_file)
         name = session.folder.name if len(sessions) > 1 else None
         report.merge(Comparison(model, *_as_recorded(session, model, spec), progress, name).run())
     if spec.inputs is not None:
-        signature = signature_of(model)
-        runs = (run for session in sessions for run in session.runs(signature))
-        compare_inputs(runs, given.cases(spec.inputs, signature), report)
+        compare_feeds(sessions, spec, report)
     return report
 
 

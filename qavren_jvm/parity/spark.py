@@ -14,13 +14,13 @@ from qavren_jvm._model import ModelSource, Signature, read_model
 from qavren_jvm._model.external_data import external_files
 from qavren_jvm._options import current_settings
 from qavren_jvm.parity.inputs.notes import Notes
-from qavren_jvm.parity.inputs.tables import TableReader
+from qavren_jvm.parity.inputs.tables.reader import TableReader
 from qavren_jvm.parity.measuring import Advance, Meter
 from qavren_jvm.parity.sides import Pair, Side, WorkerPool
 from qavren_jvm.parity.spec import Spec
 from qavren_jvm.parity.tally import Tally
 
-_MODEL, _JAR = "model/qavren-model", "onnxruntime.jar"
+_MODEL = "model/qavren-model"
 
 
 class SparkCases:
@@ -58,9 +58,14 @@ def _files(source: ModelSource, pair: Pair) -> dict[str, bytes]:
     model = read_model(source)
     external = external_files(model, source) if model else {}
     files = {f"model/{name}": path.read_bytes() for name, path in external.items()}
-    if jar := pair.actual.runtime or pair.expected.runtime:
-        files[_JAR] = jar.read_bytes()
+    for runtime in {side.runtime for side in pair if side.runtime}:  # a jar, or a wheel's folder
+        for path in filter(Path.is_file, [runtime, *runtime.rglob("*")]):
+            files[path.relative_to(runtime.parent).as_posix()] = path.read_bytes()
     return files | {_MODEL: source.read() or b""}
+
+
+def _in_folder(side: Side, folder: Path) -> Side:
+    return replace(side, model=folder / _MODEL, runtime=side.runtime and folder / side.runtime.name)
 
 
 def _measure(
@@ -72,8 +77,7 @@ def _measure(
         for name, content in files.value.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
-        model, jar = folder / _MODEL, folder / _JAR
-        pair = Pair(*(replace(side, model=model, runtime=side.runtime and jar) for side in sides))
+        pair = Pair(*(_in_folder(side, folder) for side in sides))
         settings = replace(current_settings(), cache_dir=folder / "cache", offline=True)
         with WorkerPool(spec, settings) as pool:
             notes = Notes()

@@ -11,8 +11,8 @@ from qavren_jvm._backends import BackendName, checked_name
 from qavren_jvm._frozen import FrozenMap
 from qavren_jvm._options import Declared, Flag, SessionOptions, current_settings, option, parsing
 from qavren_jvm._options.settings import parse_version
-from qavren_jvm.parity.inputs.generation import Recipe
-from qavren_jvm.parity.inputs.layout import TableLayout
+from qavren_jvm.parity.inputs.generated.generation import Recipe
+from qavren_jvm.parity.inputs.tables.layout import TableLayout
 from qavren_jvm.parity.metrics import Tolerance, Tolerances
 from qavren_jvm.parity.sides.worker import WorkerLimits
 

@@ -11,7 +11,7 @@ import pytest
 import qavren_jvm as qj
 from qavren_jvm._report import ERROR, Cause, Finding
 from qavren_jvm._report.problems import Notice
-from qavren_jvm.parity.diagnosis.causes import Experiments
+from qavren_jvm.parity.diagnosis.experiments import Experiments
 from qavren_jvm.parity.inputs.case import Case
 from qavren_jvm.parity.sides import Pair, Side
 

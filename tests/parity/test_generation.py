@@ -11,9 +11,9 @@ import qavren_jvm as qj
 from qavren_jvm._model import declared_signature
 from qavren_jvm.parity import compare
 from qavren_jvm.parity.inputs.case import Origin
-from qavren_jvm.parity.inputs.clues import Clues
-from qavren_jvm.parity.inputs.generation import Generator, Recipe
-from qavren_jvm.parity.inputs.search import MOST_TRIALS, Search
+from qavren_jvm.parity.inputs.generated.clues import Clues
+from qavren_jvm.parity.inputs.generated.generation import Generator, Recipe
+from qavren_jvm.parity.inputs.generated.search import MOST_TRIALS, Search
 from qavren_jvm.parity.measuring import Meter
 
 import sample_models

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qavren_jvm.parity.diagnosis.mistakes import diagnose
+from qavren_jvm.parity.mistakes.tensors import diagnose
 
 RANDOM = st.integers(0, 2**32).map(np.random.default_rng)
 MEAN, STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], "f")[..., None, None]

@@ -13,12 +13,12 @@ from qavren_jvm.errors import InputError, UnsupportedError
 from qavren_jvm.parity.inputs import feed_files, folders
 from qavren_jvm.parity.inputs.case import Case, Given, LeftOut, TableRows
 from qavren_jvm.parity.inputs.folders import Entry, Kind
-from qavren_jvm.parity.inputs.layout import TableLayout
 from qavren_jvm.parity.inputs.notes import Notes, some_of
 from qavren_jvm.parity.inputs.omissions import as_error, grouped, left_out_for
+from qavren_jvm.parity.inputs.tables.layout import TableLayout
 
 if TYPE_CHECKING:
-    from qavren_jvm.parity.inputs.tables import TableReader
+    from qavren_jvm.parity.inputs.tables.reader import TableReader
 
 _FORMATS = ".npz, .npy, .json, .parquet, .csv, or a folder of these or of test_data_set_N"
 
@@ -120,6 +120,8 @@ class _Reader:
                 case Kind.HIDDEN:
                     why = "the path is hidden by a name that starts with a dot or an underscore"
                     yield LeftOut(name, why, "To compare it, give its own path.", is_data=False)
+                case Kind.OTHER if is_inside and path.suffix.lower() in (".onnx", ".ort"):
+                    pass  # ONNX's own layout keeps the model beside its inputs
                 case Kind.UNKNOWN_PART | Kind.OTHER:
                     is_data = entry.kind is Kind.UNKNOWN_PART or not is_inside
                     yield LeftOut(
@@ -154,7 +156,7 @@ class _Reader:
     @cached_property
     def _tables(self) -> "TableReader":
         try:
-            from qavren_jvm.parity.inputs.tables import TableReader
+            from qavren_jvm.parity.inputs.tables.reader import TableReader
         except ImportError as missing:
             raise UnsupportedError(
                 f"Reading tables needs {missing.name}.",

@@ -8,8 +8,8 @@ from itertools import chain, islice, zip_longest
 
 from qavren_jvm._model import Feed
 from qavren_jvm.errors import InputError
-from qavren_jvm.parity.inputs.generation import SAMPLE_RATES, Choice, Generator
-from qavren_jvm.parity.inputs.sizes import Role
+from qavren_jvm.parity.inputs.generated.generation import SAMPLE_RATES, Choice, Generator
+from qavren_jvm.parity.inputs.generated.sizes import Role
 
 MOST_TRIALS = 200
 MOST_SECONDS = 60.0

@@ -11,11 +11,11 @@ from qavren_jvm._frozen import FrozenMap
 from qavren_jvm._model import Signature
 from qavren_jvm._options import Declared, Flag, option, parsing
 from qavren_jvm.errors import OptionsError
-from qavren_jvm.parity.inputs import edge_cases
 from qavren_jvm.parity.inputs.case import Case, Origin
-from qavren_jvm.parity.inputs.clues import Clues
-from qavren_jvm.parity.inputs.drawing import Drawer, is_sample_rate
-from qavren_jvm.parity.inputs.sizes import Axes
+from qavren_jvm.parity.inputs.generated import edge_cases
+from qavren_jvm.parity.inputs.generated.clues import Clues
+from qavren_jvm.parity.inputs.generated.drawing import Drawer, is_sample_rate
+from qavren_jvm.parity.inputs.generated.sizes import Axes
 
 SAMPLE_RATES = (16_000, 8_000, 48_000, 44_100)
 _RANKS = (0, 2, 1, 3, 4)

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from qavren_jvm.parity.inputs.case import LeftOut
-from qavren_jvm.parity.inputs.cells import Cells
-from qavren_jvm.parity.inputs.csv_form import QUOTE_REMEDY, CsvForm, form_of
-from qavren_jvm.parity.inputs.csv_rows import RowSplitter, long_cells
-from qavren_jvm.parity.inputs.layout import Wanted
 from qavren_jvm.parity.inputs.notes import Notes, line_range, quoted
-from qavren_jvm.parity.inputs.table_files import BATCH_ROWS
+from qavren_jvm.parity.inputs.tables.cells import Cells
+from qavren_jvm.parity.inputs.tables.csv_form import QUOTE_REMEDY, CsvForm, form_of
+from qavren_jvm.parity.inputs.tables.csv_rows import RowSplitter, long_cells
+from qavren_jvm.parity.inputs.tables.layout import Wanted
+from qavren_jvm.parity.inputs.tables.table_files import BATCH_ROWS
 
 _HEAD_LINES = 50
 

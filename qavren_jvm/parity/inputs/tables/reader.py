@@ -14,15 +14,15 @@ from qavren_jvm._model import Array, ElementType, Signature, is_float
 from qavren_jvm._report import RowTally
 from qavren_jvm._report.rows import Misfit, Row
 from qavren_jvm.errors import InputError
-from qavren_jvm.parity.inputs import columns, table_files
-from qavren_jvm.parity.inputs.batching import Batcher, fills
 from qavren_jvm.parity.inputs.case import LeftOut, TableRows
-from qavren_jvm.parity.inputs.cells import CellParser
-from qavren_jvm.parity.inputs.columns import Converted, Fault
-from qavren_jvm.parity.inputs.csv_files import CsvFile
-from qavren_jvm.parity.inputs.layout import ColumnChooser, Header, TableLayout
 from qavren_jvm.parity.inputs.notes import Notes, some_of
-from qavren_jvm.parity.inputs.table_files import BATCH_ROWS
+from qavren_jvm.parity.inputs.tables import columns, table_files
+from qavren_jvm.parity.inputs.tables.batching import Batcher, fills
+from qavren_jvm.parity.inputs.tables.cells import CellParser
+from qavren_jvm.parity.inputs.tables.columns import Converted, Fault
+from qavren_jvm.parity.inputs.tables.csv_files import CsvFile
+from qavren_jvm.parity.inputs.tables.layout import ColumnChooser, Header, TableLayout
+from qavren_jvm.parity.inputs.tables.table_files import BATCH_ROWS
 
 _FAULTS_NAMED = 20
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from qavren_jvm._model import STRING, Array, ElementType, ValueType, is_float
 from qavren_jvm.errors import OptionsError
-from qavren_jvm.parity.inputs.clues import Clues
-from qavren_jvm.parity.inputs.lineage import Column
+from qavren_jvm.parity.inputs.generated.clues import Clues
+from qavren_jvm.parity.inputs.generated.lineage import Column
 
 is_length = re.compile(r"(^|_)len(gth)?s?($|_)", re.IGNORECASE).search
 is_setting = re.compile("scale|speed|temperature|threshold", re.IGNORECASE).search

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from qavren_jvm._model import STRING, Array, ElementType, is_float
-from qavren_jvm.parity.inputs.columns import Converted, Fault, cast, mask, too_large
 from qavren_jvm.parity.inputs.notes import Notes, quoted
+from qavren_jvm.parity.inputs.tables.columns import Converted, Fault, cast, mask, too_large
 
 _MISSING = ("", "na", "n/a", "#n/a", "#na", "<na>", "null", "none", r"\n")
 """As pandas, R, Excel and databases write it, in lower case."""

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from qavren_jvm.parity.inputs.cells import Cells
-from qavren_jvm.parity.inputs.columns import mask
-from qavren_jvm.parity.inputs.csv_form import CsvForm
 from qavren_jvm.parity.inputs.notes import line_range
+from qavren_jvm.parity.inputs.tables.cells import Cells
+from qavren_jvm.parity.inputs.tables.columns import mask
+from qavren_jvm.parity.inputs.tables.csv_form import CsvForm
 
 _BLOCK_CHARACTERS = 1 << 20
 _LONGEST_CELL = 16 << 20

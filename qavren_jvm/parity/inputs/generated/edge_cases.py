@@ -8,9 +8,9 @@ import numpy as np
 
 from qavren_jvm._model import Array, is_float
 from qavren_jvm.parity.inputs.case import Case, Origin
-from qavren_jvm.parity.inputs.decoders import Place
-from qavren_jvm.parity.inputs.drawing import is_length, is_sample_rate, is_setting
-from qavren_jvm.parity.inputs.lineage import Column
+from qavren_jvm.parity.inputs.generated.decoders import Place
+from qavren_jvm.parity.inputs.generated.drawing import is_length, is_sample_rate, is_setting
+from qavren_jvm.parity.inputs.generated.lineage import Column
 
 _EMOJI = ["😀", "a😀b"]
 

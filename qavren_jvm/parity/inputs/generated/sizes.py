@@ -8,8 +8,8 @@ from enum import StrEnum, auto
 
 from qavren_jvm._model import ValueInfo
 from qavren_jvm.errors import InputError
-from qavren_jvm.parity.inputs.clues import Clues
-from qavren_jvm.parity.inputs.decoders import Place, find_decoder
+from qavren_jvm.parity.inputs.generated.clues import Clues
+from qavren_jvm.parity.inputs.generated.decoders import Place, find_decoder
 
 MAX_ELEMENTS = 1 << 29
 _IS_STATE = re.compile(r"state($|[^s])|^(h|c|hidden|cell)_?(0|n|in)?$", re.IGNORECASE).search

@@ -12,8 +12,8 @@ import numpy as np
 from qavren_jvm._model import Array, ModelProto, NodeProto, declared_signature, parse_type
 from qavren_jvm._model.graph import subgraphs
 from qavren_jvm._model.reading import GraphProto
-from qavren_jvm.parity.inputs.lineage import Column, Lane, Lineage, Trace
-from qavren_jvm.parity.inputs.trees import splits_by_feature
+from qavren_jvm.parity.inputs.generated.lineage import Column, Lane, Lineage, Trace
+from qavren_jvm.parity.inputs.generated.trees import splits_by_feature
 
 _log = logging.getLogger(__name__)
 _VOCABULARIES = ("cats_", "keys_", "pool_", "string_vocabulary", "int64_vocabulary")

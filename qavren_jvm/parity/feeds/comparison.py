@@ -9,17 +9,27 @@ import numpy as np
 from qavren_jvm._model import Array, conform_tensor
 from qavren_jvm._report import ERROR, Cause, Finding, Report
 from qavren_jvm._report.problems import InputDiffers
+from qavren_jvm._session.loading import signature_of
 from qavren_jvm.errors import InputError
-from qavren_jvm.parity.diagnosis.mistakes import diagnose
+from qavren_jvm.parity.inputs import given
 from qavren_jvm.parity.inputs.case import Case
 from qavren_jvm.parity.metrics import compare_outputs
-from qavren_jvm.recording.folders import Run
+from qavren_jvm.parity.mistakes.tensors import diagnose
+from qavren_jvm.parity.spec import Spec
+from qavren_jvm.recording.folders import RecordedSession, Run
 
 _DIAGNOSED_RUNS = 20
 _NO_DIAGNOSIS = "No single known mistake explains it. Check that both sides saw the same sample."
 
 
-def compare_inputs(runs: Iterable[Run], cases: Iterable[Case], report: Report) -> None:
+def compare_feeds(sessions: list[RecordedSession], spec: Spec, report: Report) -> None:
+    """Adds to the replay's report how the runs of these sessions compare with `spec.inputs`."""
+    signature = signature_of(sessions[0].model(spec.model_file))
+    runs = (run for session in sessions for run in session.runs(signature))
+    _compare_inputs(runs, given.cases(spec.inputs, signature), report)
+
+
+def _compare_inputs(runs: Iterable[Run], cases: Iterable[Case], report: Report) -> None:
     """Pairs recorded runs with the user's feeds in order, and adds what it finds to `report`."""
     first: dict[tuple[str, str], Finding] = {}
     counts: Counter[str] = Counter()

@@ -2,24 +2,17 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from qavren_jvm._model import Array
+from qavren_jvm.parity.mistakes.mistake import Mistake
 
 _RELATIVE = 2e-5  # preprocessing in float and in double rounds differently
 _ENOUGH_VALUES = 6  # with fewer distinct ones, a line through them proves nothing
 _BYTE_UNITS = (1, 1 / 255, 1 / 256, 1 / 127.5, 1 / 128, 256)
 _CODECS = ("latin-1", "cp1252", "ascii", "cp437", "mac_roman", "gbk", "shift_jis")
 _MAX_RANK_TO_PERMUTE = 5
-
-
-@dataclass(frozen=True)
-class Mistake:
-    kind: str
-    detail: str
-    hint: str
 
 
 def diagnose(java: Array, python: Array) -> Mistake | None:

@@ -11,8 +11,8 @@ from functools import cached_property
 
 from qavren_jvm._text import counted
 from qavren_jvm.errors import InputError
-from qavren_jvm.parity.inputs.cells import is_value
-from qavren_jvm.parity.inputs.layout import Wanted, plain
+from qavren_jvm.parity.inputs.tables.cells import is_value
+from qavren_jvm.parity.inputs.tables.layout import Wanted, plain
 
 QUOTE_REMEDY = 'Put a cell that holds a quote in quotes, and write that quote twice: "5"" disk".'
 _DELIMITERS = "\t;,|"

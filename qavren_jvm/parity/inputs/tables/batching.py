@@ -8,7 +8,7 @@ import numpy as np
 from qavren_jvm._model import Array, Signature, ValueInfo
 from qavren_jvm.errors import InputError
 from qavren_jvm.parity.inputs.case import Batching, Case
-from qavren_jvm.parity.inputs.columns import Converted
+from qavren_jvm.parity.inputs.tables.columns import Converted
 
 _ELEMENTS_PER_RUN = 1 << 16
 

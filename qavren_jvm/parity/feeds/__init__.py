@@ -1,0 +1,1 @@
+"""Compares what a Java application fed its model with what Python feeds it."""

@@ -1,0 +1,1 @@
+"""Inputs for a model that was given none."""

@@ -1,0 +1,1 @@
+"""The rows of Parquet, CSV, pandas and Arrow tables as feeds."""

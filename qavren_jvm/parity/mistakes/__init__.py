@@ -1,0 +1,1 @@
+"""Names what turns one side's inputs into the other's."""
