@@ -11,6 +11,12 @@ SENTENCES = [
     "Java and Python should give the same numbers.",
     "Straße, naïve café: 北京 is far from here.",
 ]
+# Version 1.17 pools a window that lies wholly in the padding; later ones leave it out.
+POOLING = model("""g(float[1, 1, 2, 2] x) => (float[1, 1, ?, ?] y) {
+    before = Abs(x)
+    pooled = MaxPool<kernel_shape = [1, 1], strides = [2, 2], ceil_mode = 1>(before)
+    y = Neg(pooled)
+}""")
 
 
 def with_weights(graph, **weights):

@@ -92,6 +92,17 @@ def at_least(version, backend="jvm"):
     return tuple(map(int, qj.ort_version(backend).split(".")[:2])) >= version
 
 
+def wheel():
+    """The installed one. CI runs the parity tests on the newest too."""
+    from qavren_jvm._artifacts.ort_jar import wheel_version
+
+    return wheel_version()
+
+
+def causes(report):
+    return [(finding.severity, finding.cause) for finding in report.findings]
+
+
 def resident_mb():
     import psutil
 

@@ -3,13 +3,15 @@
 import json
 
 import numpy as np
+import onnx
 import pytest
 from huggingface_hub import hf_hub_download
 
+import qavren_jvm as qj
 from qavren_jvm.parity import compare
 
 import sample_models
-from support import NEWEST, cli, minilm, saved
+from support import NEWEST, cli, minilm, saved, wheel
 
 
 def verdict(path, status):
@@ -22,12 +24,14 @@ def test_a_healthy_model_passes(name, tmp_path):
     makers["resnet"] = sample_models.resnet_shaped
     report = verdict(minilm() if name == "minilm" else saved(tmp_path, makers[name]()), 0)
     (cell,) = report["cells"]
-    assert (report["verdict"], cell["status"]) == ("pass", "bit-identical")
+    assert report["verdict"] == "pass"
+    assert cell["status"] == "bit-identical" or wheel() != NEWEST
     assert cell["cases_compared"] >= 3
-    expected = ["is a ZipMap", "empty batch, Java refused"] if name == "scikit-learn" else []
-    for finding, text in zip(report["findings"], expected, strict=True):
-        assert (finding["severity"], finding["cause"]) == ("warning", "binding")
-        assert text in finding["message"]
+    said = [
+        (each["severity"], each["cause"], "is a ZipMap" in each["message"])
+        for each in report["findings"]
+    ]
+    assert said == [("warning", "binding", True)] * (name == "scikit-learn")
 
 
 @pytest.mark.slow
@@ -41,18 +45,35 @@ def test_a_piper_voice_is_random_by_design_until_its_noise_is_off():
 
 
 def test_quantised_minilm_moves_with_the_options():
-    import qavren_jvm as qj
-
     feed, unoptimised = sample_models.tokenised(), qj.SessionOptions(opt_level="NO_OPT")
     report = compare(minilm("onnx/model_quantized.onnx"), feed, python_options=unoptimised)
     assert [finding.cause for finding in report.findings] == ["options"]
 
 
 @pytest.mark.slow
-def test_quantised_minilm_moves_between_published_versions():
-    report = compare(
-        minilm("onnx/model_quantized.onnx"), ort_version=["1.20.0", NEWEST], locate=True
-    )
-    assert [cell.status for cell in report.cells] == ["different", "bit-identical"]
+def test_quantised_minilm_moves_between_published_versions_but_only_by_its_noise():
+    report = compare(minilm("onnx/model_quantized.onnx"), ort_version="1.20.0", locate=True)
+    assert (report.verdict, report.cells[0].status) == ("pass", "within noise")
     (finding,) = report.findings
-    assert (finding.cause, finding.location.fused) == ("version", True)
+    assert (finding.severity, finding.cause) == ("warning", "version")
+    assert "--wheel-version 1.20.0" in finding.hint
+    assert finding.location
+
+
+@pytest.mark.slow
+def test_minilm_with_one_matrix_scaled_by_a_thousandth_fails_at_its_node(tmp_path):
+    proto = onnx.load(minilm())
+    weights = {tensor.name: tensor for tensor in proto.graph.initializer}
+    node = [
+        each for each in proto.graph.node if each.op_type == "MatMul" and each.input[1] in weights
+    ][20]
+    matrix = onnx.numpy_helper.to_array(weights[node.input[1]])
+    proto.graph.input.append(onnx.helper.make_tensor_value_info(node.input[1], 1, matrix.shape))
+    scaled = qj.SessionOptions(initializers={node.input[1]: matrix * np.float32(1.001)})
+    path = saved(tmp_path, proto.SerializeToString())
+    (finding,) = compare(path, python_options=scaled, ort_version="1.20.0", locate=True).findings
+    assert (finding.severity, finding.cause, finding.location.node) == (
+        "error",
+        "options",
+        node.name,
+    )

@@ -1,6 +1,7 @@
 """Each fast path spares the work that it is there to spare, and never changes a result."""
 
 import gc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ from numpy.testing import assert_array_equal
 
 import qavren_jvm as qj
 from qavren_jvm._backends.jvm.plans.stages import Stages
+from qavren_jvm._backends.jvm.plans.value_map import ValueMap
+from qavren_jvm._backends.jvm.startup.runtime import default_ort
 
 from support import EVERY_PATH, doubler, functions_called, identity, model
 
@@ -79,6 +82,11 @@ class TestEachPathRuns:
     def test_short_text_refills_its_tensor(self):
         calls = warm_call(qj.OrtSession(identity("string")), {"x": np.array(["a"], object)})
         assert (calls["fill"], calls["copy_tensor"]) == (1, 0)
+
+    def test_javas_object_is_kept_while_the_handle_is_the_same(self):
+        values, tensor = ValueMap(default_ort()), SimpleNamespace(handle=8)
+        made = [functions_called(values._point, "x", tensor)["Ort.tensor"] for _ in range(2)]
+        assert made == [1, 0]
 
     def test_many_strings_cross_in_bulk(self):
         calls = warm_call(qj.OrtSession(identity("string")), {"x": np.array(["a"] * 99, object)})

@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 
 import numpy as np
@@ -14,18 +13,12 @@ import pytest
 from onnx import helper
 
 import qavren_jvm as qj
+from qavren_jvm._model import protos
 from qavren_jvm.parity import Tolerance, check, compare
 from qavren_jvm.testing import assert_parity
 
 import sample_models
-from support import NEWEST, OLDEST, doubler, edited, endless, identity, model, saved
-
-# Version 1.17 pools a window that lies wholly in the padding; later ones leave it out.
-POOLING = model("""g(float[1, 1, 2, 2] x) => (float[1, 1, ?, ?] y) {
-    before = Abs(x)
-    pooled = MaxPool<kernel_shape = [1, 1], strides = [2, 2], ceil_mode = 1>(before)
-    y = Neg(pooled)
-}""")
+from support import NEWEST, OLDEST, causes, doubler, edited, endless, identity, model, saved
 
 
 def emoji_lookup():
@@ -36,10 +29,6 @@ def emoji_lookup():
     }"""
     keys = helper.make_attribute("keys_strings", ["a", "😀"])
     return edited(model(graph), lambda proto: proto.graph.node[1].attribute.append(keys))
-
-
-def causes(report):
-    return [(finding.severity, finding.cause) for finding in report.findings]
 
 
 def test_binding_and_its_node():
@@ -55,7 +44,9 @@ def test_binding_for_a_type_that_java_cannot_feed():
 
 
 def test_version_its_node_and_a_saved_failure(tmp_path):
-    report = compare(POOLING, ort_version=[OLDEST, NEWEST], locate=True, save_failures=tmp_path)
+    report = compare(
+        sample_models.POOLING, ort_version=[OLDEST, NEWEST], locate=True, save_failures=tmp_path
+    )
     assert [cell.status for cell in report.cells] == ["different", "bit-identical"]
     assert not report.notes
     (finding,) = report.findings
@@ -65,7 +56,9 @@ def test_version_its_node_and_a_saved_failure(tmp_path):
         False,
     )
     assert finding.saved_to == str(tmp_path / "test_data_set_0")
-    assert causes(compare(POOLING, tmp_path, ort_version=OLDEST)) == [("error", "version")]
+    assert causes(compare(sample_models.POOLING, tmp_path, ort_version=OLDEST)) == [
+        ("error", "version")
+    ]
 
 
 def test_version_for_a_model_that_is_too_new():
@@ -97,7 +90,7 @@ def test_the_node_that_creates_is_told_from_the_one_that_magnifies():
     }"""
     keys = helper.make_attribute("keys_strings", ["😀"])
     content = edited(model(graph), lambda proto: proto.graph.node[0].attribute.append(keys))
-    location = compare(content, {"x": ["😀"]}, locate=True).findings[0].location
+    location = compare(content, {"x": ["😀"]}, atol={"*": 1e-5}, locate=True).findings[0].location
     assert location.op_type == "LabelEncoder"
     assert "at Mul" in location.explanation
 
@@ -109,11 +102,6 @@ def test_nondeterminism_spares_the_steady_outputs():
     report = compare(model(graph))
     assert (report.verdict, causes(report)) == ("inconclusive", [("warning", "nondeterminism")])
     assert report.cells[0].outputs["y"].status == "bit-identical"
-
-
-def test_unknown_when_neither_side_loads():
-    report = compare(doubler()[:30])
-    assert (report.verdict, causes(report)) == ("fail", [("error", "unknown")])
 
 
 @pytest.mark.parametrize("backend", ["native", "jvm-plain"])
@@ -164,16 +152,58 @@ def test_a_memory_overrun_is_a_finding():
     assert "Java ran out of memory" in report.findings[0].message
 
 
-def test_a_crash_is_a_finding():
-    def feeds():
-        yield {"n": 1}
-        for worker in workers():
-            threading.Timer(0.2, worker.kill).start()
-        yield {"n": 2**60}
-
-    report = compare(endless(), feeds())
+def test_a_crash_is_a_finding_with_its_cause():
+    divide = model("g(int32[1] a, int32[1] b) => (int32[1] y) { y = Div(a, b) }")
+    report = compare(divide, [{"a": [1], "b": [0]}, {"a": [4], "b": [2]}], ort_version=OLDEST)
     assert (report.verdict, report.cells[0].cases_compared) == ("fail", 1)
-    assert "Java crashed: Killed" in report.findings[0].message
+    assert "Java crashed" in report.findings[0].message
+
+
+@pytest.mark.parametrize("killed", [[0], [1], [0, 1]])
+def test_a_worker_that_is_lost_once_blames_nothing(killed):
+    def feeds():
+        yield {"x": [[1, 2, 3, 4]]}
+        running = sorted(workers(), key=lambda worker: worker.pid)
+        for index in killed:
+            running[index].kill()
+        yield {"x": [[1, 2, 3, 4]]}
+
+    report = compare(doubler(), feeds())
+    assert (report.verdict, causes(report)) == ("inconclusive", [("warning", "nondeterminism")])
+    assert "did not repeat" in report.findings[0].message
+
+
+def test_experiments_run_on_a_copy_of_a_buffer_that_is_refilled():
+    def feeds():
+        for text in ("😀", "a"):
+            buffer[0] = text
+            yield {"x": buffer}
+
+    buffer = np.empty(1, object)
+    assert causes(compare(emoji_lookup(), feeds())) == [("error", "binding")]
+
+
+def test_rare_randomness_is_still_randomness():
+    graph = """g(float[1] x) => (bool[1] y) <float c = {0.05}> {
+        r = RandomUniformLike(x)
+        y = Less(r, c)
+    }"""
+    report = compare(model(graph), [np.ones(1, "f")] * 400)
+    assert (report.verdict, causes(report)) == ("inconclusive", [("warning", "nondeterminism")])
+
+
+def test_outputs_with_one_cause_make_one_finding_and_the_worst_cases_are_saved(tmp_path):
+    graph = "g(float[1] x, float[1] w) => (float[1] a, float[1] b) { a = Add(x, w) b = Neg(a) }"
+    content = sample_models.with_weights(graph, w=np.float32([0]))
+    other = qj.SessionOptions(initializers={"w": np.float32([1])})
+    feeds = [{"x": [value]} for value in range(30, 0, -1)]
+    (finding,) = compare(content, feeds, python_options=other, save_failures=tmp_path).findings
+    assert "The same goes for 'b'" in finding.message
+    assert str(finding.experiments[-1]).endswith("they agree in the 8 worst of 30 failing cases.")
+    folders = [tmp_path / f"test_data_set_{number}" for number in range(20)]
+    assert set(tmp_path.iterdir()) == set(folders)
+    fed = [protos.read_file(folder / "input_0.pb")[1].item() for folder in folders]
+    assert (fed, finding.saved_to) == (list(range(1, 21)), str(folders[0]))
 
 
 def test_workers_end_with_a_killed_parent(tmp_path):

@@ -2,12 +2,13 @@ import math
 
 import ml_dtypes
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 from qavren_jvm.parity import Tolerance, compare_outputs
-from qavren_jvm.parity.metrics import measure_outputs
+from qavren_jvm.parity.metrics import Deviation, measure_outputs
 
 FLOATS = st.sampled_from([np.float16, np.float32, np.float64])
 
@@ -122,7 +123,26 @@ def test_merged_parts_give_the_figures_of_the_whole(pair, split):
     )
     first.merge(second)
     merged, whole = first.difference(), one(*pair, Tolerance(1e-3, 1e-2))
-    for name, figure in vars(whole).items():
-        assert getattr(getattr(merged, name), "error", getattr(merged, name)) == getattr(
-            figure, "error", figure
-        )
+    for name in ("elements", "unequal", "beyond", "histogram", "passing_atol", "min_cosine"):
+        assert getattr(merged, name) == getattr(whole, name)
+    assert Deviation.of(merged).absolute == Deviation.of(whole).absolute
+
+
+@given(st.integers(0, 2**32), st.integers(-30, 30))
+def test_the_leading_figures_are_numpys_at_any_scale(seed, exponent):
+    random = np.random.default_rng(seed)
+    python = (random.standard_normal((5, 7)) * 10.0**exponent).astype("f")
+    java = python * random.uniform(0.9, 1.1, python.shape).astype("f")
+    found, (a, b) = one(java, python), (java.astype(float), python.astype(float))
+    norms = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
+    assert found.status == "different"
+    assert found.relative_error == pytest.approx(np.linalg.norm(a - b) / np.linalg.norm(b))
+    assert found.peak_error == pytest.approx(np.abs(a - b).max() / np.sqrt(np.mean(b**2)))
+    assert found.min_cosine == pytest.approx(((a * b).sum(axis=1) / norms).min())
+
+
+def test_the_default_tolerance_shrinks_with_the_output_and_a_stated_one_does_not():
+    assert not one(f32(1e-6), f32(-1e-6)).agrees
+    assert one(f32(1, 1e-6), f32(1, -1e-6)).agrees
+    assert one(f32(1e-6), f32(-1e-6), Tolerance(rtol=1e-4)).agrees
+    assert not one(f32(1e6, 0.5), f32(1e6, 0.6)).agrees

@@ -9,6 +9,7 @@ from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
 import qavren_jvm as qj
+from qavren_jvm.parity.inputs.tables import csv_rows
 
 from fed_inputs import read
 

@@ -1,12 +1,16 @@
 import json
+import re
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from onnx import helper
 
+import qavren_jvm as qj
 from qavren_jvm._cli import main
 
-from support import NEWEST, OLDEST, cli, doubler, edited, model, saved, tool
+from sample_models import with_weights
+from support import NEWEST, OLDEST, cli, doubler, edited, model, saved, tool, wheel
 
 HOSTILE = "<img src=x onerror=alert(1)>[bold red]\x1b[2J&"
 
@@ -77,7 +81,7 @@ def test_flags_reach_the_engine(tmp_path, capsys):
         0.5,
         0.25,
     ]
-    assert (report["java_versions"], report["python_version"]) == ([NEWEST], NEWEST)
+    assert (report["java_versions"], report["python_version"]) == ([NEWEST], wheel())
     assert "was not tested" in report["notes"][0]
 
 
@@ -91,6 +95,30 @@ def test_an_error_is_one_json_document_too(tmp_path, capsys):
     report = document(capsys, 2, "parity", tmp_path / "absent.onnx")
     assert report["verdict"] == "inconclusive"
     assert {"severity", "cause", "message", "hint"} <= report["findings"][0].keys()
+
+
+def test_no_traceback_leaves_the_command(tmp_path, capsys, monkeypatch):
+    path = saved(tmp_path, doubler())
+    unwritable = document(capsys, 2, "parity", path, "--html", path / "report.html")
+    assert (unwritable["verdict"], unwritable["cells"][0]["status"]) == (
+        "inconclusive",
+        "bit-identical",
+    )
+    assert "--dim" in document(capsys, 2, "parity", path, "--dim", "x")["findings"][0]["message"]
+    monkeypatch.setattr("qavren_jvm._cli.parity.compare", lambda *_, **__: 1 / 0)
+    assert "ZeroDivisionError" in document(capsys, 2, "parity", path)["findings"][0]["message"]
+
+
+def test_the_table_leads_with_what_decides_and_a_log_gets_progress_lines(tmp_path):
+    graph = "g(float[1, 2, 3] x, float[3] w) => (float[1, 2, 3] hidden) { hidden = Mul(x, w) }"
+    path = saved(tmp_path, with_weights(graph, w=np.float32([0.1, 0.2, 0.3])))
+    (tmp_path / "o.json").write_text(
+        qj.SessionOptions(initializers={"w": np.ones(3, "f")}).to_json()
+    )
+    finished = cli("parity", path, "--python-options", tmp_path / "o.json", check=1)
+    assert "Output Result Relative error Worst cosine Noise" in " ".join(finished.stdout.split())
+    assert not re.search("Flips|ULP", finished.stdout)
+    assert finished.stderr.splitlines()[0] == f"Java {NEWEST}, ALL_OPT SEQUENTIAL"
 
 
 def test_fetch_and_doctor(capsys, monkeypatch, tmp_path):

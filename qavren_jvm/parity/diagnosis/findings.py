@@ -41,7 +41,8 @@ class Diagnosis:
         }
         found = [each for kind in contrasts for each in self.differences(kind, contrasts[kind])]
         found += [*self._failures(), *self._left_out()]
-        found += coverage_findings(self._tally, self._meter.signature)
+        if not any(each.output and (each.severity is ERROR or each.is_open) for each in found):
+            found += coverage_findings(self._tally, self._meter.signature)  # as the outputs agree
         if folder := self._spec.save_failures:
             found = save_failures(self._meter, found, self._failing, folder)
         return found
