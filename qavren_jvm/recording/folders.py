@@ -1,39 +1,45 @@
-"""Reads a recording, checking each file against what the recorder said of it."""
+"""Reads the sessions of a recording."""
 
-import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from qavren_jvm._model import ModelSource, PathLike, Signature, data_sets, protos
 from qavren_jvm._model.external_data import stays_inside
 from qavren_jvm._options import parsing
 from qavren_jvm._options.settings import parse_version
-from qavren_jvm.errors import InputError, QavrenError, RecordingError
+from qavren_jvm.errors import RecordingError
+from qavren_jvm.recording.files import inside, naming, read_json, verify
+from qavren_jvm.recording.runs import Call as Call
+from qavren_jvm.recording.runs import Run as Run
+from qavren_jvm.recording.runs import calls_in, read_facts, read_run
 
-FORMAT, FORMAT_VERSION = "qavren-recording", 1
-MANIFEST, RUN_MANIFEST = "manifest.json", "run.json"
-_MAX_MANIFEST_BYTES = 16 << 20
+FORMAT, FORMAT_VERSION = "qavren-recording", 2
+MANIFEST, LEFT_OPEN = "manifest.json", "left-open.json"
+
+
+class Limit(StrEnum):
+    """What made the recorder leave something out."""
+
+    RUNS = auto()
+    SESSIONS = auto()
+    TENSOR_BYTES = auto()
+    HEAP = auto()
+    DISK = auto()
 
 
 @dataclass(frozen=True)
-class Call:
-    """A call that the application made on Java's options."""
+class LeftOpen:
+    """What a Java session's runs took or gave, and nothing closed. Reused tensors do not count."""
 
-    method: str
-    arguments: tuple[Any, ...]
-
-    def __str__(self) -> str:
-        return f"{self.method}({', '.join(f'{each!r:.200}' for each in self.arguments)})"
-
-
-@dataclass(frozen=True)
-class Run:
-    name: str
-    inputs: dict[str, Any]
-    outputs: dict[str, Any]
+    tensors: int = 0
+    results: int = 0
+    is_leak: bool = False
+    """Whether they come from more runs than the application's threads could still be using."""
+    is_exact: bool = True
+    """False if the JVM was killed or still runs. The true counts are then within a factor of 2."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +47,23 @@ class RecordedSession:
     folder: Path
     ort_version: str
     java_version: str
+    """Empty for a session of Python."""
     cpu: str
     model_sha256: str
+    """Empty if the load failed because there was no such file."""
     model_name: str
     """Of the file that the application loaded; empty if it loaded bytes."""
     model_files: Mapping[str, str]
     """The SHA-256 of each file that was copied, the model itself first."""
     calls: tuple[Call, ...]
+    language: Literal["java", "python"] = "java"
+    process: str = ""
+    """The same for all the sessions of one process."""
+    python_version: str = ""
+    every: int = 1
+    """One run in so many was recorded."""
+    error: str | None = None
+    """What the load threw."""
 
     def model(self, substitute: PathLike | None = None) -> ModelSource:
         if not self.model_files and substitute is None:
@@ -55,40 +71,43 @@ class RecordedSession:
                 f"{self.folder / MANIFEST} has only the hash of its model, {self.model_sha256}.",
                 hint="Give the model with --model-file.",
             )
-        expected = {_inside(self.folder, name): digest for name, digest in self.model_files.items()}
+        expected = {inside(self.folder, name): digest for name, digest in self.model_files.items()}
         expected = expected or {Path(substitute or ""): self.model_sha256}
         for path, digest in expected.items():
-            with _naming(path):
+            with naming(path):
                 if ModelSource.of(path).sha256() != digest:
                     raise ValueError("it is not the file that was recorded")
         return ModelSource.of(next(iter(expected)))
 
     def run_folders(self) -> list[Path]:
-        return [_inside(self.folder, each.name) for each in data_sets.find(self.folder)]
+        return [inside(self.folder, each.name) for each in data_sets.find(self.folder)]
 
-    def runs(self, signature: Signature) -> Iterator[Run]:
-        for folder in self.run_folders():
-            with _naming(path := _inside(folder, RUN_MANIFEST)):
-                checksums = {str(name): int(crc) for name, crc in _json(path)["crc32"].items()}
-            for name in sorted(checksums.keys() | {file.name for file in folder.glob("*.pb")}):
-                _verify(_inside(folder, name), checksums.get(name))
-            try:
-                inputs = data_sets.read(folder, "input", signature.inputs)
-                yield Run(folder.name, inputs, data_sets.read(folder, "output", signature.outputs))
-            except InputError as error:
-                raise RecordingError(error.message) from error
+    def runs(self, signature: Signature | None = None) -> Iterator[Run]:
+        """One at a time, in the order in which they started. No signature is needed."""
+        return map(read_run, self.run_folders())
+
+    def run_facts(self) -> list[Run]:
+        """The runs without their values."""
+        return list(map(read_facts, self.run_folders()))
 
     def run_calls(self) -> list[Call]:
         """The distinct calls on the `RunOptions` of any run."""
-        calls: dict[str, Call] = {}
-        for folder in self.run_folders():
-            with _naming(path := _inside(folder, RUN_MANIFEST)):
-                calls |= {str(call): call for call in _calls(_json(path))}
-        return list(calls.values())
+        return list({str(call): call for run in self.run_facts() for call in run.calls}.values())
+
+    def limits_reached(self) -> list[Limit]:
+        return [limit for limit in Limit if (self.folder / f"reached-{limit}").exists()]
+
+    def left_open(self) -> LeftOpen:
+        if not (path := inside(self.folder, LEFT_OPEN)).exists():
+            return LeftOpen()
+        with naming(path):
+            found = read_json(path)
+            tensors, results = map(parsing.count, (found["tensors"], found["results"]))
+            return LeftOpen(tensors, results, *map(parsing.flag, (found["leak"], found["exact"])))
 
     def tensor(self, reference: Mapping[str, Any]) -> Any:
         """The tensor that an argument of a call refers to."""
-        _verify(path := _inside(self.folder, reference["tensor"]), reference["crc32"])
+        verify(path := inside(self.folder, reference["tensor"]), reference["crc32"])
         return protos.read_file(path)[1]
 
 
@@ -98,19 +117,21 @@ def session_folders(recording: Path) -> list[Path]:
     return sorted(recording.glob("session-*"), key=data_sets.natural_order)
 
 
-def read_recording(recording: Path) -> list[RecordedSession]:
+def read_recording(recording: PathLike) -> list[RecordedSession]:
+    """The sessions in a folder that `record` has filled, or the one session that it is."""
+    recording = Path(recording)
     if not (folders := session_folders(recording)):
         raise RecordingError(
             f"{recording} is not a recording: it has no {MANIFEST}, nor has a folder in it.",
             hint="Give a model's file, or a folder that `qavren-jvm record` has filled.",
         )
-    checked = (each if each == recording else _inside(recording, each.name) for each in folders)
+    checked = (each if each == recording else inside(recording, each.name) for each in folders)
     return list(map(_session, checked))
 
 
 def _session(folder: Path) -> RecordedSession:
-    with _naming(path := _inside(folder, MANIFEST)):
-        manifest = _json(path)
+    with naming(path := inside(folder, MANIFEST)):
+        manifest = read_json(path)
         if manifest["format"] != FORMAT or parsing.count(manifest["version"]) < 1:
             raise ValueError("it is not a recording's manifest")
         if manifest["version"] > FORMAT_VERSION:
@@ -120,46 +141,23 @@ def _session(folder: Path) -> RecordedSession:
                 hint="Upgrade qavren-jvm.",
             )
         model = manifest["model"]
-        texts = [manifest["ort_version"], manifest["java_version"], manifest["cpu"]]
+        if (language := manifest.get("language", "java")) not in ("java", "python"):
+            raise ValueError(f"its language is {language!r}")
+        java_version = manifest["java_version"] if language == "java" else ""
+        texts = [manifest["ort_version"], java_version, manifest["cpu"]]
         ort, java, cpu, digest, name = map(parsing.text, [*texts, model["sha256"], model["name"]])
         parse_version(ort)
         files = parsing.by_name(parsing.text)(model["files"])
         if outside := [name for name in files if not stays_inside(name)]:
             raise ValueError(f"{outside[0]!r} is outside its folder")
-        return RecordedSession(folder, ort, java, cpu, digest, name, files, _calls(manifest))
-
-
-def _calls(manifest: Mapping[str, Any]) -> tuple[Call, ...]:
-    calls = manifest["calls"]
-    return tuple(Call(parsing.text(call["method"]), tuple(call["arguments"])) for call in calls)
-
-
-def _json(path: Path) -> Any:
-    if path.stat().st_size > _MAX_MANIFEST_BYTES:
-        raise ValueError("it is larger than 16 MiB")
-    return parsing.json_document(path.read_bytes())
-
-
-def _verify(path: Path, crc32: int | None) -> None:
-    with _naming(path):
-        if zlib.crc32(path.read_bytes()) != crc32:
-            raise ValueError("it does not match its recorded checksum")
-
-
-def _inside(folder: Path, relative: str) -> Path:
-    path = folder / relative
-    if not (stays_inside(relative) and path.resolve().is_relative_to(folder.resolve())):
-        raise RecordingError(f"{path} points outside the recording's folder.")
-    return path
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except RecordingError:
-        raise
-    except (QavrenError, OSError, ValueError, TypeError, KeyError, AttributeError) as problem:
-        reason = getattr(problem, "message", problem)
-        reason = f"it lacks {problem}" if isinstance(problem, KeyError) else reason
-        raise RecordingError(f"{path} is cut, edited or missing: {reason}") from problem
+        return RecordedSession(
+            *(folder, ort, java, cpu, digest, name, files, calls_in(manifest)),
+            language=language,
+            # Format 1 has the process only in the folder's name.
+            process=parsing.text(
+                manifest.get("process", folder.name.removeprefix("session-").rpartition("-")[0])
+            ),
+            python_version=parsing.text(manifest.get("python_version", "")),
+            every=parsing.count(manifest.get("every", 1)),
+            error=None if manifest.get("error") is None else str(manifest["error"]),
+        )

@@ -1,9 +1,11 @@
-"""Runs a command with the recording agent in every JVM that it starts."""
+"""Runs a command with a recorder in every JVM and every Python that it starts."""
 
+import json
 import os
 import shutil
 import signal
 import subprocess
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -19,7 +21,7 @@ ASM = Coordinate("org.ow2.asm", "asm", "9.9")
 
 @dataclass(frozen=True, kw_only=True)
 class RecordingLimits(Declared):
-    """Limits of each JVM."""
+    """Limits of each process."""
 
     runs: int = option(parsing.count, 100, flag=Flag("of each session (100)", "N", "--max-runs"))
     sessions: int = option(parsing.count, 64, flag=Flag("in all (64)", "N", "--max-sessions"))
@@ -49,15 +51,28 @@ def agent_argument(folder: Path, limits: RecordingLimits) -> str:
     return f"-javaagent:{recorder_jar()}={encoded}"
 
 
-def record(command: Sequence[str], folder: Path, limits: RecordingLimits) -> int:
+def environment(folder: Path, limits: RecordingLimits) -> dict[str, str]:
+    """The variables to add to this process's own, so that a child records into `folder`."""
+    argument = agent_argument(folder, limits)
+    mark = "'" if '"' in argument else '"'
+    java_options = f"{os.environ.get('JAVA_TOOL_OPTIONS', '')} {mark}{argument}{mark}"
+    python_path = [str(Path(__file__).with_name("python")), os.environ.get("PYTHONPATH")]
+    return {
+        "JAVA_TOOL_OPTIONS": java_options.strip(),
+        "PYTHONPATH": os.pathsep.join(filter(None, python_path)),
+        "QAVREN_RECORDER": json.dumps({"out": str(folder.absolute()), **asdict(limits)}),
+    }
+
+
+def record(
+    command: Sequence[str], folder: Path, limits: RecordingLimits, *, to_stderr: bool = False
+) -> int:
     """Returns the command's exit status, as a shell would report it."""
     if not (program := shutil.which(command[0])):
         raise SetupError(f"There is no program {command[0]!r} to run.")
-    argument = agent_argument(folder, limits)
-    mark = "'" if '"' in argument else '"'
-    options = f"{os.environ.get('JAVA_TOOL_OPTIONS', '')} {mark}{argument}{mark}".strip()
-    environment = os.environ | {"JAVA_TOOL_OPTIONS": options}
-    with subprocess.Popen([program, *command[1:]], env=environment) as child:
+    variables = os.environ | environment(folder, limits)
+    output = sys.__stderr__ if to_stderr else None
+    with subprocess.Popen([program, *command[1:]], env=variables, stdout=output) as child:
         # Ctrl-C reaches the child from the terminal; a TERM is ours to pass on.
         previous = {
             signal.SIGINT: signal.signal(signal.SIGINT, lambda *_: None),

@@ -72,7 +72,7 @@ def test_damage_is_reported_with_the_files_name(recorded, name, damage):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda m: m.update(version=2), "format version 2"),
+        (lambda m: m.update(version=3), "format version 3"),
         (lambda m: m.pop("calls"), "lacks 'calls'"),
         (lambda m: m["calls"][1].update(arguments=["FAST"]), "malformed call"),
         (lambda m: m.update(ort_version="../../1"), "version"),
