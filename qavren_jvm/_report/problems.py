@@ -233,12 +233,3 @@ class NotCompared(Statement):
 class Abandoned(Inconclusive):
     text = "The remaining inputs were left out, after too many had failed."
     fix = "See the other findings first."
-
-
-class InputDiffers(Statement):
-    name: str
-    run: str
-    case: str
-    found: str
-    remedy: str
-    text, fix = "Input {name!r} differs between {run} and {case}. Found {found}.", "{remedy}"

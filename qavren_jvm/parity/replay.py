@@ -10,7 +10,7 @@ from qavren_jvm._options import CPU
 from qavren_jvm._report import Report
 from qavren_jvm.errors import RecordingError
 from qavren_jvm.parity.engine import Comparison, Progress
-from qavren_jvm.parity.feeds.comparison import compare_feeds
+from qavren_jvm.parity.feeds.comparison import compare_feeds, with_python_side
 from qavren_jvm.parity.inputs.case import Case
 from qavren_jvm.parity.sources import LocalCases
 from qavren_jvm.parity.spec import Spec
@@ -27,7 +27,8 @@ def replay(folder: Path, spec: Spec, progress: Progress | None) -> Report:
     for session in sessions:
         model = session.model(spec.model_file)
         name = session.folder.name if len(sessions) > 1 else None
-        report.merge(Comparison(model, *_as_recorded(session, model, spec), progress, name).run())
+        own = with_python_side(session, spec, report.notes)
+        report.merge(Comparison(model, *_as_recorded(session, model, own), progress, name).run())
     if spec.inputs is not None:
         compare_feeds(sessions, spec, report)
     return report

@@ -21,7 +21,7 @@ def _options(value: Any) -> SessionOptions:
     return value if isinstance(value, SessionOptions) else SessionOptions.from_file(value)
 
 
-_BY_OUTPUT = parsing.by_name(float)
+_BY_NAME = parsing.by_name(float)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -70,10 +70,16 @@ class Spec(CheckSpec, Recipe, TableLayout, WorkerLimits):
     sweep: bool = option(parsing.flag, False, flag=Flag("every OptLevel and ExecutionMode"))
     tolerance: Tolerances = option(parsing.as_given)
     atol: Mapping[str, float] = option(
-        _BY_OUTPUT, FrozenMap(), flag=Flag("absolute tolerance", "[OUTPUT=]X")
+        _BY_NAME, FrozenMap(), flag=Flag("absolute tolerance", "[OUTPUT=]X")
     )
     rtol: Mapping[str, float] = option(
-        _BY_OUTPUT, FrozenMap(), flag=Flag("relative tolerance", "[OUTPUT=]X")
+        _BY_NAME, FrozenMap(), flag=Flag("relative tolerance", "[OUTPUT=]X")
+    )
+    input_atol: Mapping[str, float] = option(
+        _BY_NAME, FrozenMap(), flag=Flag("accept this much in a recorded input", "[INPUT=]X")
+    )
+    input_rtol: Mapping[str, float] = option(
+        _BY_NAME, FrozenMap(), flag=Flag("the same, relative", "[INPUT=]X")
     )
     locate: bool = option(parsing.flag, False, flag=Flag("name the node that differs first"))
     bisect: bool = option(parsing.flag, False, flag=Flag("name the release that changed it"))
@@ -89,6 +95,15 @@ class Spec(CheckSpec, Recipe, TableLayout, WorkerLimits):
         """By output, with `"*"` for the rest."""
         given = self.tolerance or {}
         stated = dict(given) if isinstance(given, Mapping) else {"*": given}
-        for name in {*self.atol, *self.rtol}:
-            stated[name] = Tolerance(*(by.get(name, by.get("*")) for by in (self.atol, self.rtol)))
-        return stated
+        return stated | _by_name(self.atol, self.rtol)
+
+    @cached_property
+    def input_tolerances(self) -> dict[str, Tolerance]:
+        return _by_name(self.input_atol, self.input_rtol)
+
+
+def _by_name(atol: Mapping[str, float], rtol: Mapping[str, float]) -> dict[str, Tolerance]:
+    return {
+        name: Tolerance(atol.get(name, atol.get("*")), rtol.get(name, rtol.get("*")))
+        for name in {*atol, *rtol}
+    }

@@ -9,7 +9,8 @@ from qavren_jvm._model.reading import effective_overrides
 from qavren_jvm._options import Provider, SessionOptions, declared
 from qavren_jvm._options.providers import JAVA_PROVIDERS
 from qavren_jvm.errors import OptionsError, RecordingError
-from qavren_jvm.recording.folders import MANIFEST, Call, RecordedSession
+from qavren_jvm.recording.folders import MANIFEST, RecordedSession
+from qavren_jvm.recording.runs import Call
 
 _OPTIONS = declared(SessionOptions)
 _BY_SETTER = {each.setters.java: name for name, each in _OPTIONS.items() if each.setters}

@@ -11,6 +11,8 @@ import qavren_jvm as qj
 from qavren_jvm._model import declared_signature, element_of, parse_type, protos
 from qavren_jvm.parity import compare_outputs
 from qavren_jvm.parity.inputs import given as user_inputs
+from qavren_jvm.parity.inputs.notes import Notes
+from qavren_jvm.parity.inputs.tables.layout import TableLayout
 
 from fed_inputs import read
 from support import doubler, model
@@ -27,7 +29,7 @@ def test_every_file_format_gives_the_same_feed(tmp_path):
     (tmp_path / "e.json").write_bytes(json.dumps([{"x": X.tolist()}] * 2).encode("utf-16"))
     (data_set := tmp_path / "sets/test_data_set_0").mkdir(parents=True)
     onnx.save_tensor(onnx.helper.make_tensor("", 1, X.shape, X.flat), data_set / "input_0.pb")
-    cases = list(user_inputs.cases([tmp_path, data_set], SIGNATURE))
+    cases = list(user_inputs.read([tmp_path, data_set], SIGNATURE, TableLayout(), Notes()))
     assert [np.array(case.feed["x"]).tolist() for case in cases] == [X.tolist()] * 8
 
 
@@ -37,17 +39,7 @@ def test_pickles_and_damaged_files_are_refused_by_name(tmp_path):
     (tmp_path / "cut.json").write_text('{"x": [1,')
     for name in ("objects.npy", "cut.npz", "cut.json", "absent.npy"):
         with pytest.raises(qj.InputError, match=name):
-            list(user_inputs.cases(tmp_path / name, SIGNATURE))
-
-
-def test_feeds_for_a_recording_stop_at_a_gap_or_a_table(tmp_path):
-    (tmp_path / "0.npy").write_bytes(b"cut")
-    np.save(tmp_path / "1.npy", X)
-    (tmp_path / "t.csv").write_text("1,2,3,4\n")
-    with pytest.raises(qj.InputError, match=r"0\.npy"):
-        next(user_inputs.cases(tmp_path, SIGNATURE))
-    with pytest.raises(qj.InputError, match="table's rows"):
-        next(user_inputs.cases(tmp_path / "t.csv", SIGNATURE))
+            list(user_inputs.read(tmp_path / name, SIGNATURE, TableLayout(), Notes()))
 
 
 def test_a_json_null_is_nan_for_floats_only(tmp_path):
@@ -60,8 +52,11 @@ def test_a_json_null_is_nan_for_floats_only(tmp_path):
 def test_json_maps_with_integer_keys(tmp_path):
     content = model("g(map(int64, float[]) x) => (map(int64, float[]) x) { }")
     (tmp_path / "m.json").write_text('{"x": {"-1": 0.5}}')
-    (case,) = user_inputs.cases(
-        tmp_path / "m.json", declared_signature(onnx.load_from_string(content))
+    (case,) = user_inputs.read(
+        tmp_path / "m.json",
+        declared_signature(onnx.load_from_string(content)),
+        TableLayout(),
+        Notes(),
     )
     assert case.feed == {"x": {-1: 0.5}}
 

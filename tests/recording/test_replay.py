@@ -45,7 +45,7 @@ def test_inputs_from_python(recorded):
     assert "reordered columns" in finding.message
     (finding,) = compare(folder, {"x": np.array([[1, 2, 9, 4]], np.float32)}).findings
     assert "3 in Java and 9 in Python, at [0, 2]" in finding.message
-    assert "No single known mistake" in finding.hint
+    assert "No known mistake" in finding.hint
 
 
 @pytest.mark.parametrize(

@@ -24,8 +24,8 @@ _FLOAT_LISTS |= {"class_weights_as_tensor", "target_weights_as_tensor", "value",
 
 # Inputs at which one bit can change a decision or a shape: all of these operators' inputs,
 _DECIDES = {"Binarizer", "Ceil", "Equal", "Floor", "Greater", "GreaterOrEqual", "LabelEncoder"}
-_DECIDES |= {"Less", "LessOrEqual", "Mod", "OneHotEncoder", "Range", "Round", "Sign"}
-_DECIDES |= {"TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"}
+_DECIDES |= {"Less", "LessOrEqual", "Mod", "OneHotEncoder", "QuantizeLinear", "Range", "Round"}
+_DECIDES |= {"Sign", "TreeEnsemble", "TreeEnsembleClassifier", "TreeEnsembleRegressor"}
 # and those of these operators from a position on.
 _SETTINGS_FROM = {"Clip": 1, "Dropout": 1, "NonMaxSuppression": 2, "Pad": 1, "Pow": 1}
 _SETTINGS_FROM |= {"Resize": 1, "Upsample": 1}

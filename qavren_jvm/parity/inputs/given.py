@@ -40,20 +40,6 @@ def read(inputs: Any, signature: Signature, layout: TableLayout, notes: Notes) -
     yield from left_out
 
 
-def cases(inputs: Any, signature: Signature) -> Iterator[Case]:
-    """Whole feeds, to be matched by position. A gap would shift them, so it raises at once."""
-    for each in _Reader(signature, TableLayout(), Notes()).read(inputs):
-        if isinstance(each, TableRows):
-            raise InputError(
-                "A table's rows cannot be matched with recorded runs.",
-                hint="Give one feed for each run, as .npz, .npy or .json.",
-            )
-        if isinstance(each, Case):
-            yield each
-        elif each.is_data:
-            raise as_error(each)
-
-
 def is_table(inputs: Any) -> bool:
     return hasattr(inputs, "__arrow_c_stream__") or "pyarrow._dataset" in type(inputs).__module__
 
