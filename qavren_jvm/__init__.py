@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy  # noqa: F401 - first, as it loads 13 ms slower from deep within our own imports
+
 from qavren_jvm._backends import attach, available_providers, ort_version
 from qavren_jvm._model import ModelMetadata, ValueInfo
 from qavren_jvm._options import Provider, RunOptions, SessionOptions, configure

@@ -1,14 +1,16 @@
 """The `qavren-jvm` command: arguments and rendering only."""
 
 import argparse
+import importlib
 import itertools
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from qavren_jvm._cli import check, doctor, fetch, migrate, parity, record
 from qavren_jvm._cli.output import report_error
-from qavren_jvm.errors import OptionsError, QavrenError
+from qavren_jvm.errors import OptionsError
+
+_COMMANDS = ("parity", "check", "record", "migrate", "fetch", "doctor")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -23,12 +25,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         epilog="Exit status: 0 pass, 1 fail, 2 inconclusive or unable to run.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (parity, check, record, migrate, fetch, doctor):
-        name = module.__name__.rpartition(".")[2]
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # Only the command that is asked for is imported, unless they all have to be listed.
+    for name in [name for name in _COMMANDS if name in arguments[:1]] or _COMMANDS:
+        module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.declare(command)
         command.set_defaults(run=module.run)
-    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         given = parser.parse_args(arguments)
         return int(given.run(given))

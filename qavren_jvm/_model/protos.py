@@ -34,7 +34,7 @@ def read_file(path: Path, value_type: ValueType | None = None) -> tuple[str, Any
 
 
 def to_array(tensor: TensorProto) -> Array:
-    """Raw bytes and text are read here, because importing onnx takes longer than a whole replay."""
+    """The usual forms are read here, because importing onnx takes longer than a whole replay."""
     element, shape = BY_ID[tensor.data_type], tuple(tensor.dims)
     if tensor.data_location == tensor.EXTERNAL or min(shape, default=0) < 0:
         raise ValueError("it points to another file, or has a negative size")
@@ -42,6 +42,8 @@ def to_array(tensor: TensorProto) -> Array:
         return np.array([text.decode() for text in tensor.string_data], object).reshape(shape)
     if len(content := tensor.raw_data) == element.stored_size(shape):
         return element.copy_from(content, shape)
+    if element.name in ("float", "double", "int32", "int64"):
+        return np.array(getattr(tensor, f"{element.name}_data"), element.dtype).reshape(shape)
     from onnx import numpy_helper
 
     return numpy_helper.to_array(tensor)

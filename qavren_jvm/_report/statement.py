@@ -12,7 +12,11 @@ class Statement:
     fix: ClassVar[str] = ""
 
     def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, eq=False)(cls)
+        if "__annotations__" in vars(cls):  # making a dataclass is slow, and there are many
+            dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {vars(self)}>"
 
     def __str__(self) -> str:
         return self.text.format_map(vars(self))

@@ -8,7 +8,6 @@ from qavren_jvm._model import Model, ModelSource
 from qavren_jvm._options import SessionOptions
 from qavren_jvm._report import Report
 from qavren_jvm.parity.engine import Comparison, Progress
-from qavren_jvm.parity.replay import replay
 from qavren_jvm.parity.sources import cases_for
 from qavren_jvm.parity.spec import Spec
 
@@ -29,6 +28,8 @@ def compare(
     """
     spec = Spec(inputs=inputs, options=options or SessionOptions(), **choices)
     if isinstance(model, str | os.PathLike) and Path(model).is_dir():
+        from qavren_jvm.parity.replay import replay
+
         return replay(Path(model), spec, progress)
     source = ModelSource.of(model)
     with cases_for(source, spec) as cases:

@@ -132,7 +132,7 @@ def test_verdicts_on_inputs_that_cannot_run():
 
 def workers(parent=None):
     children = (parent or psutil.Process()).children(recursive=True)
-    return [child for child in children if "qavren_jvm.parity.sides.worker_main" in child.cmdline()]
+    return [child for child in children if "qavren_jvm._worker" in child.cmdline()]
 
 
 def test_a_hang_is_a_finding_and_later_cases_still_run():

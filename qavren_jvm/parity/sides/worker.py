@@ -19,8 +19,8 @@ import psutil
 
 from qavren_jvm._options import Declared, Flag, Settings, option, parsing
 from qavren_jvm._report import Failure, FailureKind
+from qavren_jvm._worker.messages import Unpickler
 from qavren_jvm.errors import QavrenError, SetupError
-from qavren_jvm.parity.sides.messages import Unpickler
 from qavren_jvm.parity.sides.side import Side
 
 _log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ class Worker:
                     sys.executable,
                     "-P",
                     "-m",
-                    "qavren_jvm.parity.sides.worker_main",
+                    "qavren_jvm._worker",
                     self._folder.name,
                 ],
                 stdin=subprocess.PIPE,

@@ -1,4 +1,4 @@
-"""The process in which one side runs. It speaks pickle, and only with its own parent."""
+"""Answers its own parent's requests, in pickle."""
 
 import os
 import pickle
@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 import qavren_jvm as qj
 from qavren_jvm._backends import BackendName
 from qavren_jvm._model import Feed, Model, Signature
-from qavren_jvm.parity.sides.messages import Unpickler
+from qavren_jvm._worker.messages import Unpickler
 
 
 class Requests:

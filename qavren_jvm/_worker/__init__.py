@@ -1,0 +1,1 @@
+"""The process in which one side of a comparison runs. It lies outside `parity` to start quickly."""
