@@ -112,7 +112,7 @@ def _ranks(rows: Sequence[Row]) -> Array:
     """For another scale or mean of each column."""
     values = _values(rows)
     columns = zip(np.sort(values, axis=0).T, values.T, strict=True)
-    return np.array([np.searchsorted(*column) for column in columns]).T / len(rows)
+    return np.divide([np.searchsorted(*column) for column in columns], len(rows)).T
 
 
 def _sorted_values(rows: Sequence[Row]) -> Array:
