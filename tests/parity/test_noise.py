@@ -97,16 +97,17 @@ def test_a_case_near_zero_neither_fails_nor_hides_a_fault():
 
 
 def test_large_noise_passes_with_a_warning_that_gives_the_cause():
-    graph = (
-        LAYER
-        + """{
+    # The second layer spreads each value that crosses a step over its whole row.
+    nodes = """{
         a = MatMul(x, w)
-        steps, scale, zero = DynamicQuantizeLinear(a)
-        y = DequantizeLinear(steps, scale, zero)
+        a_steps, a_scale, a_zero = DynamicQuantizeLinear(a)
+        a_rounded = DequantizeLinear(a_steps, a_scale, a_zero)
+        b = MatMul(a_rounded, w)
+        b_steps, b_scale, b_zero = DynamicQuantizeLinear(b)
+        y = DequantizeLinear(b_steps, b_scale, b_zero)
     }"""
-    )
     feed = {"x": np.random.default_rng(1).standard_normal((4096, 256), "f")}
-    report = against(NUDGED, with_weights(graph, w=WEIGHTS), feed)
+    report = against(NUDGED, with_weights(LAYER + nodes, w=WEIGHTS), feed)
     assert (report.verdict, causes(report)) == ("pass", [("warning", "options")])
     assert "could hide there" in report.findings[0].message
 
