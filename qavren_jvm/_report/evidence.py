@@ -147,3 +147,10 @@ class ChangedIn(Statement):
     before: str
     release: str
     text = "Bisected: it changed in onnxruntime {release}. The release before is {before}."
+
+
+class KeepOut(Statement):
+    fix = (
+        "Keep such inputs from the model, since a crash in the engine ends the JVM too. "
+        "--no-edge-cases leaves them out here."
+    )

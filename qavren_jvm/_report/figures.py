@@ -77,6 +77,8 @@ class Difference:
     """The largest error over the output's root mean square, in the worst case."""
     tolerance_ratio: float
     """The largest error over the tolerance at its element."""
+    far_beyond: int
+    """Elements whose error is several times their tolerance."""
     min_cosine: float | None
     """Of the worst row along the last axis."""
     holds_scores: bool

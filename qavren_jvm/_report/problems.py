@@ -136,7 +136,7 @@ class Differs(Statement):
         if self.difference.within_noise:
             return f"{figures} That is within the noise, but a fault of this size could hide there."
         if error <= noise:
-            return f"{figures} Single elements are further off than the noise moves any."
+            return f"{figures} Some elements are further off than the noise moves them."
         return figures
 
 
@@ -208,6 +208,17 @@ class NearZero(NoEvidence):
 
 class Explodes(NearZero):
     text = "The generated inputs barely test the model: {outputs} exploded, to {largest:.2g}."
+
+
+class FlipsWithinTolerance(Statement):
+    output: str
+    flips: int
+    rows: int
+    text = (
+        "Output {output!r} is within the tolerance, but its scores lie so close together that the "
+        "top class differs in {flips:,} of {rows:,} rows."
+    )
+    fix = "State a tighter --atol and --rtol, and the cause will be searched for."
 
 
 class CasesDoNotFit(Statement):

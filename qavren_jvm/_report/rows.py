@@ -40,6 +40,7 @@ class RowTally:
     compared: int = 0
     different: int = 0
     label_flips: int = 0
+    batches: int = 0
     worst: list[Row] = field(default_factory=list)
     misfits: dict[str, Misfit] = field(default_factory=dict)
     """By a description of the column and its fault."""
@@ -66,5 +67,6 @@ class RowTally:
             self.note_failed(sides, FailedRows(list(map(moved, rows.first)), rows.count))
         self.read += later.read
         self.compared += later.compared
+        self.batches += later.batches
         self.different += later.different
         self.label_flips += later.label_flips

@@ -66,7 +66,7 @@ def _parts(report: Report) -> Iterator[RenderableType]:
 
 
 def _cell(cell: Cell) -> Iterator[RenderableType]:
-    yield plain(f"{cell.key}: {wording.rows(cell.rows) if cell.rows else wording.cases(cell)}")
+    yield plain(f"{cell.key}: {wording.compared(cell)}")
     columns = wording.figures(cell.outputs)
     rows = (
         [plain(name), _status(wording.result(cell, each))]

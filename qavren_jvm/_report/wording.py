@@ -30,7 +30,14 @@ def _why_inconclusive(report: Report) -> str:
     return "nothing could be compared" if Status.NOT_COMPARED in statuses else "see the findings"
 
 
-def cases(cell: Cell) -> str:
+def compared(cell: Cell) -> str:
+    if not cell.rows:
+        return _cases(cell)
+    others = cell.cases_compared - cell.rows.batches
+    return _rows(cell.rows) + f"; {counted(others, 'other case')} compared" * (others > 0)
+
+
+def _cases(cell: Cell) -> str:
     compared = f"{counted(cell.cases_compared, 'case')} compared"
     if not cell.cases_refused:
         return compared
@@ -38,7 +45,7 @@ def cases(cell: Cell) -> str:
     return f"{compared}, {cell.cases_refused:,} refused by both ({names})"
 
 
-def rows(tally: RowTally) -> str:
+def _rows(tally: RowTally) -> str:
     compared = f"{counted(tally.compared, 'row')} compared"
     return f"{compared}, {tally.different:,} differ, {counted(tally.label_flips, 'label flip')}"
 

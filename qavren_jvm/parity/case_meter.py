@@ -6,7 +6,9 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from qavren_jvm._model import Signature, conform_feed
+import numpy as np
+
+from qavren_jvm._model import Signature, conform_feed, is_float
 from qavren_jvm._report import Failure
 from qavren_jvm.errors import InputError
 from qavren_jvm.parity.inputs.case import Case, Origin
@@ -67,9 +69,17 @@ class CaseMeter:
     def _nearer(self, case: Case, *results: dict[str, Any]) -> dict[str, Metrics]:
         """Each expected output against the side that is nearer to it."""
         stored = case.expected or {}
+        stored = {name: _in_precision(results[0][name], stored[name]) for name in stored}
         asked = ({name: outputs[name] for name in stored} for outputs in results)
         sides = [measure_outputs(each, stored, self._tolerances, case.name) for each in asked]
         return {name: min((side[name] for side in sides), key=_distance) for name in stored}
+
+
+def _in_precision(output: Any, stored: Any) -> Any:
+    """Expected values often come from NumPy or scikit-learn, which compute in float64."""
+    both = (output, stored)
+    are_floats = all(isinstance(each, np.ndarray) and is_float(each.dtype) for each in both)
+    return stored.astype(output.dtype) if are_floats else stored
 
 
 def _distance(metrics: Metrics) -> tuple[bool, Deviation]:

@@ -109,6 +109,7 @@ class _Batch:
         errors, flipped = marks.errors[:count], marks.flipped[:count]
         different = np.flatnonzero(errors)
         tally.compared += count
+        tally.batches += 1
         tally.different += len(different)
         tally.label_flips += int(np.count_nonzero(flipped))
         for at in different[np.argsort(-errors[different], kind="stable")[:WORST_ROWS]]:

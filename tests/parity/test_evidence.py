@@ -85,3 +85,28 @@ def test_expected_outputs_are_compared_within_the_noise(tmp_path, factor, expect
     y = (x.astype(float) @ weights * factor).astype("f")
     data_sets.save(tmp_path, declared_signature(onnx.load_from_string(content)), {"x": x}, {"y": y})
     assert causes(compare(content, tmp_path)) == expected
+
+
+def test_expected_doubles_are_compared_by_value_and_saved_with_a_failure(tmp_path):
+    content = model("g(float[n] x) => (float[n] y) { y = Sqrt(x) }")
+    signature, x = declared_signature(onnx.load_from_string(content)), np.float32([2, 3])
+    for name, power in (("right", 0.5), ("wrong", 0.6)):
+        folder = data_sets.save(tmp_path / name, signature, {"x": x}, {})
+        onnx.save_tensor(
+            onnx.numpy_helper.from_array(np.float64(x) ** power), folder / "output_0.pb"
+        )
+    assert compare(content, tmp_path / "right").findings == []
+    assert compare(content, tmp_path / "wrong", save_failures=tmp_path / "saved").verdict == "fail"
+    assert causes(compare(content, tmp_path / "saved")) == [("error", "model")]
+
+
+def test_a_crash_on_an_edge_case_that_neither_side_runs_is_a_warning():
+    from skl2onnx import to_onnx
+    from sklearn.neighbors import KNeighborsClassifier
+
+    x = np.random.default_rng(0).standard_normal((30, 4), "f")
+    fitted = KNeighborsClassifier().fit(x, x[:, 0] > 0)
+    report = compare(to_onnx(fitted, x[:1], options={"zipmap": False}).SerializeToString())
+    (finding,) = [each for each in report.findings if "crashed" in each.message]
+    assert (report.verdict, finding.cause) == ("pass", "inputs")
+    assert "--no-edge-cases" in finding.hint

@@ -11,6 +11,7 @@ import qavren_jvm as qj
 from qavren_jvm._model import ModelSource
 from qavren_jvm.parity import Tolerance, compare
 from qavren_jvm.parity.diagnosis.weights import Weights, one_bit_away
+from qavren_jvm.parity.inputs.case import Case
 from qavren_jvm.parity.sides import Side
 
 from sample_models import with_weights
@@ -165,3 +166,32 @@ def test_a_weight_moves_to_a_neighbour_and_stays_finite_and_nonzero(weights, see
     assert (moved[free] != weights[free]).all()
     assert (np.nextafter(weights[free], moved[free]) == moved[free]).all()
     assert (np.isfinite(moved[free]) & (moved[free] != 0)).all()
+
+
+def test_one_unstable_row_does_not_hide_a_fault_in_the_others():
+    graph = LAYER + "{ a = MatMul(x, v) b = Sin(a) y = MatMul(b, w) }"
+    content = with_weights(graph, v=WEIGHTS / 500, w=WEIGHTS)
+    (x := FEED["x"].copy())[0, 0] = 9_999_999
+    assert against(WEIGHTS * 1.001, content, {"x": x}).verdict == "fail"
+    moved = qj.SessionOptions(initializers={"v": one_bit_away(WEIGHTS / 500, RANDOM)})
+    assert compare(content, {"x": x}, python_options=moved).cells[0].status == "within noise"
+
+
+def test_inputs_stand_in_for_missing_weights(tmp_path):
+    graph = "g(float[n, n] x, float[n, n] z) => (float[n, n] y) { a = MatMul(x, x) y = Add(a, z) }"
+    case = Case("given", {"x": WEIGHTS, "z": WEIGHTS})
+    for weights, moving in (({}, ["x"]), ({"z": WEIGHTS}, [])):
+        source = ModelSource.of(content := with_weights(graph, **weights))
+        found = Weights(onnx.load_from_string(content), source, tmp_path)
+        found.move(Side("Python", tmp_path, "native", qj.SessionOptions()), RANDOM)
+        feed = found.move_feed(case, RANDOM).feed
+        assert [name for name in feed if (feed[name] != WEIGHTS).any()] == moving
+
+
+def test_many_flips_within_the_tolerance_get_a_warning():
+    graph = "g(float[n, 4] x, float[4] w) => (float[n, 4] y) { y = Add(x, w) }"
+    level = np.full(4, 1e4, "f")
+    feed = {"x": FEED["x"][:, :4]}
+    report = against(level + np.float32([0.5, -0.5, 0, 0]), with_weights(graph, w=level), feed)
+    assert (report.verdict, causes(report)) == ("pass", [("warning", "inputs")])
+    assert "top class differs" in report.findings[0].message

@@ -11,6 +11,7 @@ from qavren_jvm.parity.tally import Tally
 _NEAR_ZERO, _HUGE = 1e-3, 1e9
 _GROWTH = 1e4  # from one case to another
 _CONSTANT, _CONSTANT_BESIDE_A_LABEL = 1e-3, 0.05  # scores may drift while the label never changes
+_TIES = 0.01  # the share of rows whose two best scores may be near enough for rounding to decide
 
 
 def coverage_findings(tally: Tally, signature: Signature) -> Iterator[Finding]:
@@ -23,6 +24,11 @@ def coverage_findings(tally: Tally, signature: Signature) -> Iterator[Finding]:
         yield _warning(problem(_named(empty)))
     if spreads and all(case.origin is Origin.GENERATED for case in tally.ordinary):
         yield from map(_warning, _weaknesses(spreads))
+    for name, found in tally.differences().items():
+        if found.agrees and found.holds_scores and name in spreads:
+            flips, rows = found.top_class_flips, spreads[name].rows
+            if flips > max(1, _TIES * rows):
+                yield _warning(problems.FlipsWithinTolerance(name, flips, rows))
 
 
 def _weaknesses(spreads: Mapping[str, Spread]) -> Iterator[Statement]:

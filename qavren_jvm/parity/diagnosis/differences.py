@@ -106,8 +106,9 @@ class Judge:
     def _finding(self, output: str, found: Difference, examples: list[Example]) -> Finding | None:
         symptom, level = self._symptoms[output], self._noise.level(output)
         if found.within_noise:
-            error = examples[0].deviation.relative
-            if not symptom.is_edge and is_swamping(level, error):
+            if all(self._noise.is_rounding_of_one(output, each.deviation) for each in examples):
+                level = 0.0  # beside a probability of one, however tiny this one is
+            if not symptom.is_edge and is_swamping(level, error := examples[0].deviation.relative):
                 problem = problems.Swamped(output, error, level)
                 return Finding(WARNING, Cause.INPUTS, problem, output=output)
             if level < LARGE and not self._spec.bisect:

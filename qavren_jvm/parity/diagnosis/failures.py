@@ -7,6 +7,7 @@ from qavren_jvm._report import Failure, FailureKind, RowTally, Statement, proble
 from qavren_jvm._report.evidence import (
     Experiment,
     FailsAlike,
+    KeepOut,
     PlainestOptions,
     RepairedBinding,
     Scope,
@@ -77,9 +78,9 @@ def of_running(meter: Meter, symptom: Symptom, rows: RowTally | None, spec: Spec
         return _with_binding_fix(finding, symptom, meter)
     if symptom.only_refused:
         return Finding(WARNING if is_generated else ERROR, Cause.INPUTS, problem)
-    # An absurd edge case may well exhaust both sides, but it should crash neither.
-    if symptom.is_edge and FailureKind.CRASHED not in kinds:
-        return Finding(WARNING, Cause.INPUTS, problem)
+    if symptom.is_edge:  # which is no input for this model, since neither side runs it
+        remedy = KeepOut() if FailureKind.CRASHED in kinds else None
+        return Finding(WARNING, Cause.INPUTS, problem, remedy)
     finding = Finding(ERROR, Cause.UNKNOWN, problem)
     if FailureKind.CRASHED in kinds and not _repeats(Experiments(runner, pair, cases[:1], None)):
         return _not_repeated(finding)

@@ -78,7 +78,7 @@ class Noise:
             for _ in range(_QUANTISED_DRAWS if self._is_quantised else _DRAWS):
                 twin = replace(weights.move(self._side, self._random), name="its twin")
                 for case in dict.fromkeys([*cases, *self._ordinary]):
-                    self._draw(twin, case)
+                    self._draw(twin, weights.move_feed(case, self._random), case)
                 if not any(self.beyond(output, examples) for output, examples in failing.items()):
                     break
             self.runner.release(twin)
@@ -101,11 +101,18 @@ class Noise:
         return [each for each in examples if not self.covers(output, each.case, each.deviation)]
 
     def covers(self, output: str, case: Case, deviation: Deviation) -> bool:
-        if deviation.absolute <= _MARGIN * _ROUNDING_OF_ONE and self._is_probability(output):
+        if self.is_rounding_of_one(output, deviation):
             return True
+        # One unstable row makes all the figures below large, but it moves no other row.
+        own = None if self._is_quantised else self._worst[output].get(case)
+        if own and deviation.far_beyond > _MARGIN * max(own.beyond, 1):
+            return False
         allowed = self.allowance(output, case)
         figures = ("relative", "peak", "tolerance_ratio")
         return all(getattr(deviation, name) <= getattr(allowed, name) for name in figures)
+
+    def is_rounding_of_one(self, output: str, deviation: Deviation) -> bool:
+        return deviation.absolute <= _MARGIN * _ROUNDING_OF_ONE and self._is_probability(output)
 
     @cached_property
     def _is_quantised(self) -> bool:
@@ -130,8 +137,9 @@ class Noise:
         smallest = _SMALL_SCALE * max(scales, default=0)
         return [noise for noise, scale in zip(moved, scales, strict=True) if scale >= smallest]
 
-    def _draw(self, twin: Side, case: Case) -> None:
-        moved, original = self.runner.run([twin, self._side], case)
+    def _draw(self, twin: Side, twin_case: Case, case: Case) -> None:
+        (moved,) = self.runner.run([twin], twin_case)
+        (original,) = self.runner.run([self._side], case)
         if isinstance(moved, Failure) or isinstance(original, Failure):
             _log.debug("No noise could be measured in %s: %s", case.name, moved)
             return

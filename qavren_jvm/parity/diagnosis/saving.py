@@ -1,4 +1,4 @@
-"""`--save-failures`: the worst cases as data sets, with the outputs of the expected side."""
+"""`--save-failures`: the worst cases as data sets, with the outputs that were expected."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,6 +23,6 @@ def save_failures(
     folders: dict[Case | None, str] = {}
     for case in filter(chosen.__contains__, ranked):
         (outcome,) = meter.runner.run([meter.pair.expected], case)
-        outputs = {} if isinstance(outcome, Failure) else outcome
+        outputs = {} if isinstance(outcome, Failure) else {**outcome, **(case.expected or {})}
         folders[case] = str(data_sets.save(parent, meter.signature, case.feed, outputs))
     return [replace(each, saved_to=folders.get(leading.get(each))) for each in findings]

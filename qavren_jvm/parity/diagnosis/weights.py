@@ -16,6 +16,7 @@ from qavren_jvm._model.external_data import copy_files, external_files
 from qavren_jvm._model.graph import all_graphs, all_nodes
 from qavren_jvm._model.protos import to_array
 from qavren_jvm._model.reading import TensorProto
+from qavren_jvm.parity.inputs.case import Case
 from qavren_jvm.parity.sides import Side
 
 _FLOAT_LISTS = {"coefficients", "intercepts", "support_vectors", "rho", "prob_a", "prob_b"}
@@ -41,6 +42,7 @@ class Weights:
         self._fixed = _on_thresholds(model)
         products = (node for node in all_nodes(model) if _SUMS_PRODUCTS(node.op_type))
         self._factors = {name for node in products for name in node.input}
+        self._has_weights = False
 
     def move(self, side: Side, random: np.random.Generator) -> Side:
         """The side on a twin, which is valid until the next call."""
@@ -61,8 +63,16 @@ class Weights:
             }
             for option in ("initializers", "external_initializers")
         }
+        self._has_weights |= any(given.values())
         options = replace(side.options, **given, optimized_model_path=None, profile_prefix=None)
         return replace(side, model=path, options=options)
+
+    def move_feed(self, case: Case, random: np.random.Generator) -> Case:
+        """The case for the twin. Where there are no weights, as in plain attention, the inputs that
+        are multiplied stand in for them."""
+        names = set() if self._has_weights else (self._factors - self._fixed) & case.feed.keys()
+        moved = {name: one_bit_away(case.feed[name], random) for name in sorted(names)}
+        return replace(case, feed={**case.feed, **moved}) if moved else case
 
     def _move_attributes(self, node: NodeProto, random: np.random.Generator) -> None:
         if node.op_type == "Constant" or node.domain == "ai.onnx.ml":
@@ -92,6 +102,7 @@ class Weights:
     def _moved(self, name: str, values: Array, random: np.random.Generator) -> Array:
         """Whole numbers are a graph's logic, as in `(1 - mask) * -1e38`, except in a product."""
         is_logic = name not in self._factors and _are_whole(values.flat[:64]) and _are_whole(values)
+        self._has_weights |= not is_logic and values.size > 1
         return values if is_logic else one_bit_away(values, random)
 
 

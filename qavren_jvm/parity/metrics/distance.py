@@ -11,6 +11,8 @@ from qavren_jvm.parity.metrics.metric import Metric
 from qavren_jvm.parity.metrics.tensors import Tensors, Unequal, norm
 
 _BLOCK = 1 << 15  # elements
+FAR = 5
+"""How many times its tolerance an element's error must be, to count as far beyond it."""
 
 
 @dataclass
@@ -23,6 +25,7 @@ class Distance(Metric):
     relative_error: float | None = None
     peak_error: float = 0.0
     tolerance_ratio: float = 0.0
+    far_beyond: int = 0
 
     def __post_init__(self) -> None:
         self._norm = self._peak = 0.0  # of the errors of the tensors being seen
@@ -32,6 +35,7 @@ class Distance(Metric):
             atol, rtol = part.tensors.bounds
             ratios = part.errors / np.maximum(atol + rtol * part.sizes, math.ulp(0))
             self.tolerance_ratio = max(self.tolerance_ratio, float(ratios.max()))
+            self.far_beyond += int(np.count_nonzero(ratios > FAR))
             self._peak = max(self._peak, float(part.errors.max()))
             self._norm = max(math.hypot(self._norm, norm(part.errors)), self._peak)
 
@@ -49,6 +53,7 @@ class Distance(Metric):
             self.relative_error = max(self.relative_error or 0.0, later.relative_error)
         self.peak_error = max(self.peak_error, later.peak_error)
         self.tolerance_ratio = max(self.tolerance_ratio, later.tolerance_ratio)
+        self.far_beyond += later.far_beyond
 
 
 @dataclass
@@ -94,10 +99,13 @@ class Deviation(NamedTuple):
     peak: float = 0.0
     tolerance_ratio: float = 0.0
     absolute: float = 0.0
+    beyond: float = 0
+    far_beyond: float = 0
 
     @classmethod
     def of(cls, found: Difference) -> "Deviation":
         if found.mismatch or (found.beyond and found.relative_error is None):
             return cls(math.inf, math.inf, math.inf, math.inf)  # nothing but floats can be near
         absolute = found.max_absolute.error if found.max_absolute else 0.0
-        return cls(found.relative_error or 0.0, found.peak_error, found.tolerance_ratio, absolute)
+        errors = found.relative_error or 0.0, found.peak_error, found.tolerance_ratio, absolute
+        return cls(*errors, found.beyond, found.far_beyond)
