@@ -8,7 +8,16 @@ import sys
 
 from support import ROOT
 
-SUITES = ["calls", "interfaces", "startup", "comparison", "recording", "registry", "soak"]
+SUITES = [
+    "calls",
+    "interfaces",
+    "startup",
+    "comparison",
+    "recording",
+    "pictures",
+    "registry",
+    "soak",
+]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="NAME", help=f"from {', '.join(SUITES)}")

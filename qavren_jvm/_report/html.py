@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from qavren_jvm._report import wording
 from qavren_jvm._report.figures import INFINITE_DECADE, ZERO_DECADE, Difference
+from qavren_jvm._report.pictures import as_data_url
 from qavren_jvm._report.results import Report
 from qavren_jvm._text import printable
 
@@ -21,6 +22,7 @@ def as_html(report: Report) -> str:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else printable(value),
     )
+    environment.filters["data_url"] = as_data_url
     template, title = environment.get_template("report.html"), PurePath(report.model).name
     return template.render(report=report, wording=wording, bars=_bars, title=title)
 

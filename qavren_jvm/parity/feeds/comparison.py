@@ -14,7 +14,7 @@ from qavren_jvm.errors import InputError
 from qavren_jvm.parity.inputs import given
 from qavren_jvm.parity.inputs.case import Case
 from qavren_jvm.parity.metrics import compare_outputs
-from qavren_jvm.parity.mistakes.tensors import diagnose
+from qavren_jvm.parity.mistakes.tensors import as_pictures, diagnose
 from qavren_jvm.parity.spec import Spec
 from qavren_jvm.recording.folders import RecordedSession, Run
 
@@ -44,14 +44,14 @@ def _compare_inputs(runs: Iterable[Run], cases: Iterable[Case], report: Report) 
             counts[name] += not difference.agrees
             if difference.agrees or counts[name] > _DIAGNOSED_RUNS:
                 continue
-            same_numbers = java.shape == python.shape and np.array_equal(java, python)
-            mistake = None if same_numbers else diagnose(java, python)
-            found = f"{mistake.kind}: {mistake.detail}" if mistake else None
-            found = found or difference.describe("in Java", "in Python")
-            hint = mistake.hint if mistake else _NO_DIAGNOSIS
-            problem = InputDiffers(name, run.name, case.name, found, hint)
-            finding = Finding(ERROR, Cause.INPUTS, problem)
-            first.setdefault((name, mistake.kind if mistake else ""), finding)
+            mistakes = diagnose(java, python)
+            for mistake in mistakes if mistakes else (None,):
+                found = f"{mistake.kind}: {mistake.detail}" if mistake else None
+                found = found or difference.describe("in Java", "in Python")
+                hint = mistake.hint if mistake else _NO_DIAGNOSIS
+                problem = InputDiffers(name, run.name, case.name, found, hint)
+                finding = Finding(ERROR, Cause.INPUTS, problem, pictures=as_pictures(java, python))
+                first.setdefault((name, mistake.kind if mistake else ""), finding)
     if not paired:
         raise InputError("There are no feeds to compare with the recorded runs.")
     report.findings[:0] = first.values()
