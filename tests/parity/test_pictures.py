@@ -152,7 +152,7 @@ def test_a_fingerprint_finds_the_same_photograph():
             fed(name, (128, 64)).swapaxes(2, 3),
             fed(name).astype("u1").view("i1"),
             fed(name, fit="letterbox", pad=114),
-            brightened(fed(name, grey="L")),
+            brightened(fed(name)),
             fed(name, fit="crop"),
         ]
         likeness = np.array([rights @ fingerprint(wrong[0]) for wrong in wrongs])

@@ -19,7 +19,7 @@ def fingerprint(row: Array) -> Array | None:
     picture = picture_in(row)
     if picture is None or not (row.ndim > 2 or picture.is_photographic):
         return None
-    grey = _equalised(brightness(mended(without_bars(picture.pixels)[0])))
+    grey = brightness(mended(without_bars(picture.pixels)[0]))
     rows, columns = (gaussians(size, 0.5 + _DISTANCES, _WIDTHS) for size in grey.shape)
     cells = standardised(rows @ grey @ columns.T)
     # Neither half changes when width and height are exchanged.
@@ -28,9 +28,3 @@ def fingerprint(row: Array) -> Array | None:
     vector = np.concatenate([common - common.mean(), opposed - opposed.mean()])
     length = np.linalg.norm(vector)
     return (vector / length).astype(np.float32) if length else None
-
-
-def _equalised(grey: Array) -> Array:
-    """Each pixel's rank among the others, which gamma leaves as it is."""
-    ranks = np.linspace(0, 1, 17)
-    return np.asarray(np.interp(grey, np.quantile(grey[::3, ::3], ranks), ranks))

@@ -63,11 +63,12 @@ def pixel_mistakes(
         return [_resampling(java, python)]
     found = (
         f"pixels differ by up to {np.abs(difference).max():.2g} levels of 255, and neither picture "
-        "is sharper; another JPEG decoder cannot be told from other rounding"
+        "is sharper; another JPEG decoder cannot be told from other rounding, or from a filter "
+        "that is nearly the same"
     )
     hint = (
         "Give both sides the picture as a PNG. If the difference goes, it was the decoder, and if "
-        "it stays, rounding. Either can be accepted with a tolerance."
+        "it stays, the arithmetic after it. Either can be accepted with a tolerance."
     )
     return [Mistake("decoder or rounding", found, hint)]
 
