@@ -10,8 +10,8 @@ from qavren_jvm.parity.mistakes.pictures.layout import picture_in
 
 # A centre crop moves a point in proportion to its distance from the centre. So the cells grow
 # with that distance, and each keeps most of its content.
-_DISTANCES = np.array([-0.38, -0.25, -0.15, -0.08, -0.025, 0.025, 0.08, 0.15, 0.25, 0.38])
-_WIDTHS = 0.02 + 0.2 * np.abs(_DISTANCES)
+_DISTANCES = np.array([-0.3, -0.16, -0.08, -0.035, -0.01, 0.01, 0.035, 0.08, 0.16, 0.3])
+_WIDTHS = 0.01 + 0.4 * np.abs(_DISTANCES)
 
 
 def fingerprint(row: Array) -> Array | None:

@@ -7,7 +7,8 @@ import numpy as np
 from qavren_jvm._model import Array
 from qavren_jvm.parity.mistakes.pictures.filters import channels, roughness
 
-_SLACK = 0.02  # of a level, for rounding in float32
+EXACT = 0.02
+"""The share of one level of 255 within which values are equal, after rounding in float32."""
 _FEWEST_LEVELS = 6
 
 
@@ -32,7 +33,7 @@ class Convention:
         for part in (pixels[::8, ::8], pixels):  # most guesses fail on the few
             levels = self.to_bytes(part)
             whole = np.clip(levels.round(), lowest, lowest + 255)
-            if np.abs(levels - whole).max() > _SLACK:
+            if np.abs(levels - whole).max() > EXACT:
                 return False
         return bool(np.ptp(whole) >= _FEWEST_LEVELS)
 

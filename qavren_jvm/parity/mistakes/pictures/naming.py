@@ -12,7 +12,7 @@ from qavren_jvm.parity.mistakes.mistake import Mistake
 from qavren_jvm.parity.mistakes.pictures import colours, framing
 from qavren_jvm.parity.mistakes.pictures.alignment import align
 from qavren_jvm.parity.mistakes.pictures.bars import without_bars
-from qavren_jvm.parity.mistakes.pictures.conventions import convention_of, mended
+from qavren_jvm.parity.mistakes.pictures.conventions import EXACT, convention_of, mended
 from qavren_jvm.parity.mistakes.pictures.filters import channels, standardised
 from qavren_jvm.parity.mistakes.pictures.layout import (
     Picture,
@@ -20,10 +20,9 @@ from qavren_jvm.parity.mistakes.pictures.layout import (
     picture_in,
     readings,
 )
-from qavren_jvm.parity.mistakes.pictures.remainder import pixel_mistakes, shade_mistakes
+from qavren_jvm.parity.mistakes.pictures.remainder import is_patchy, pixel_mistakes, shade_mistakes
 
 _ROWS_EXAMINED = 4
-_EXACT = 0.05  # levels of 255
 _SAMPLE = 24  # pixels along each side
 
 
@@ -83,11 +82,11 @@ def _exact_colours(java: Array, python: Array) -> colours.Colours | None:
         if np.abs(ours - theirs[order]).max() > 0.01 or len(np.unique(theirs[0])) < 6:
             continue
         known = convention_of(java), convention_of(python)
-        options = [colours.fitted(java, python, order, *known, _EXACT)]
+        options = [colours.fitted(java, python, order, *known, EXACT)]
         if known[0] and known[1]:
             options.insert(0, colours.Colours(known[0], known[1], order))
         for match in options:
-            if np.abs(np.subtract(*match.levels(java, python))).max() < _EXACT:
+            if np.abs(np.subtract(*match.levels(java, python))).max() < EXACT:
                 return match
     return None
 
@@ -109,11 +108,13 @@ def _nearly(java_row: Array, python_row: Array) -> list[Mistake]:
     frames = framing.framing_mistakes(alignment, java, python, our_bars, their_bars)
     for match in colours.candidates(ours, theirs, alignment):
         levels = match.levels(ours, theirs)
-        if (shades := shade_mistakes(*levels, alignment, bool(frames))) is None:
+        if not frames and is_patchy(*levels):
+            return []
+        shades = shade_mistakes(*levels, alignment, bool(frames))
+        if shades is None or (shades and not match.are_known):  # a fitted line proves no formula
             continue
         is_reshaded = bool(shades or match.brighter)
-        if (fine := [] if frames else pixel_mistakes(*levels, alignment, is_reshaded)) is None:
-            continue
+        fine = [] if frames else pixel_mistakes(*levels, alignment, is_reshaded)
         found = [*layout_mistakes(java, python), *our_wrap, *their_wrap, *match.mistakes(), *frames]
         if our_bars and their_bars:
             pads = match.java.to_bytes(our_bars.colour), match.python.to_bytes(their_bars.colour)
