@@ -14,6 +14,7 @@ SUITES = [
     "startup",
     "comparison",
     "recording",
+    "pairing",
     "pictures",
     "registry",
     "soak",
