@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from qavren_jvm._cli import arguments, output
+from qavren_jvm._report.recorded import LimitReached
 from qavren_jvm._text import counted
 from qavren_jvm.errors import OptionsError
 from qavren_jvm.recording import RecordedSession, launcher, read_recording
@@ -42,6 +43,11 @@ def run(given: Namespace) -> int:
     runs = sum(session["runs"] for session in sessions)
     amount = f"{counted(runs, 'run')} of {counted(len(sessions), 'session')}"
     notes = [f"Recorded {amount} in {given.output}."]
+    notes += [
+        str(LimitReached(limit, Path(session["folder"]).name))
+        for session in sessions
+        for limit in session["limits_reached"]
+    ]
     if not sessions:
         notes.append(_NOTHING_RECORDED)
     output.tell("\n".join(notes))

@@ -111,7 +111,7 @@ class Steady(Statement):
 
 
 class OtherProcessor(Statement):
-    fix = "The same jar, options and inputs give other numbers here. Replay on that processor."
+    fix = "The same release, options and inputs give other numbers here. Replay on that processor."
 
 
 class Unsteady(Statement):

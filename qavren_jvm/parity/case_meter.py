@@ -37,8 +37,9 @@ class CaseMeter:
         # The caller may refill its arrays for the next case, so what is kept is a copy.
         kept = cache(lambda: replace(case, feed=copy.deepcopy(case.feed)))
         actual, expected = outcomes = self._runner.run(self._pair, case)
-        if case.recorded and not isinstance(actual, Failure):
-            metrics = measure_outputs(actual, case.recorded, self._tolerances, case.name)
+        replayed = expected if case.recorded_in_python else actual
+        if case.recorded and not isinstance(replayed, Failure):
+            metrics = measure_outputs(replayed, case.recorded, self._tolerances, case.name)
             _note(found, SymptomKind.UNLIKE_RECORDING, metrics, kept)
         if isinstance(actual, Failure) or isinstance(expected, Failure):
             failures = failures_of(self._pair, outcomes)

@@ -1,66 +1,89 @@
-"""`parity` on a recording: with its own jar and options, and on Python."""
+"""`parity` on a recording: with its own release and options, in Java and in Python."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from qavren_jvm._model import ModelSource, Signature
-from qavren_jvm._options import CPU
+from qavren_jvm._model import Signature
 from qavren_jvm._report import Report
-from qavren_jvm.errors import RecordingError
+from qavren_jvm._report.recorded import NeverRan
 from qavren_jvm.parity.engine import Comparison, Progress
 from qavren_jvm.parity.feeds.comparison import compare_feeds
-from qavren_jvm.parity.inputs.case import Case
+from qavren_jvm.parity.inputs.case import Case, LeftOut
+from qavren_jvm.parity.recorded import habits, thrown
+from qavren_jvm.parity.recorded.setup import set_up
 from qavren_jvm.parity.sources import LocalCases
 from qavren_jvm.parity.spec import Spec
-from qavren_jvm.recording.folders import RecordedSession, read_recording
-from qavren_jvm.recording.translation import translate
+from qavren_jvm.recording import RecordedSession, Run, read_recording
 
 
 def replay(folder: Path, spec: Spec, progress: Progress | None) -> Report:
-    """The options are laid over the recorded ones. The inputs are compared with what Java fed."""
-    sessions = [session for session in read_recording(folder) if session.run_folders()]
-    if not sessions:
-        raise RecordingError(f"{folder} holds sessions, but no finished run.")
-    report = Report(str(folder), strict=spec.strict)
+    """The options are laid over the recorded ones. The inputs are compared with what was fed."""
+    sessions, report = read_recording(folder), Report(str(folder), strict=spec.strict)
+    used = [session for session in sessions if session.run_folders()]
+    loaded = {(each.process, each.model_sha256) for each in sessions if each.error is None}
     for session in sessions:
-        model = session.model(spec.model_file)
-        name = session.folder.name if len(sessions) > 1 else None
-        report.merge(Comparison(model, *_as_recorded(session, model, spec), progress, name).run())
+        facts = session.run_facts()
+        findings = list(habits.findings(session, facts))
+        if session.error is not None:
+            recovered = (session.process, session.model_sha256) in loaded
+            findings.append(thrown.explain_load(session, spec, recovered=recovered))
+        if facts:
+            report.merge(_replay_runs(session, facts, spec, progress, is_alone=len(used) == 1))
+        report.merge(Report(report.model, findings=findings, notes=[*habits.notes(session, facts)]))
+    if idle := [each for each in sessions if each.error is None and each not in used]:
+        report.notes.append(str(NeverRan([habits.name_of(each) for each in idle])))
+    report.conclusive &= bool(report.cells)
     if spec.inputs is not None:
         compare_feeds(sessions, spec, report)
     return report
 
 
-def _as_recorded(
-    session: RecordedSession, model: ModelSource, spec: Spec
-) -> tuple[Spec, LocalCases]:
-    recorded, left_out = translate(session, model).for_replay()
-    options = spec.options.laid_over(recorded)
-    same_options = replace(options, custom_op_libraries=()) == recorded
-    as_recorded = same_options and not (spec.ort_version or spec.jar or spec.sweep)
-    own_version = () if spec.jar else (session.ort_version,)
-    if recorded.providers and {each.name for each in recorded.providers} != {CPU}:
-        left_out.append("its execution providers, where this machine lacks them")
-    caveat = f"The replay is without {', '.join(left_out)}." if left_out else None
-    notes = [
-        f"Recorded with ONNX Runtime {session.ort_version} and Java {session.java_version} "
-        f"on {session.cpu}.",
-        *filter(None, [caveat]),
-    ]
-    if not as_recorded:
-        notes.append("With another jar or other options, the recorded outputs are not compared.")
-    spec = replace(spec, options=options, ort_version=spec.ort_version or own_version)
-    return spec, LocalCases(partial(_cases, session, as_recorded, caveat), notes)
+def _replay_runs(
+    session: RecordedSession,
+    facts: list[Run],
+    spec: Spec,
+    progress: Progress | None,
+    *,
+    is_alone: bool,
+) -> Report:
+    setup = set_up(session, spec)
+    explained = thrown.explain_runs(session, setup, facts)
+    part = Report(repr(setup.model), findings=explained.findings)
+    part.notes = setup.notes + explained.notes
+    # Where one run saw its input change, another may have missed a change that was undone in time.
+    is_steady = not any(run.changed_inputs for run in facts)
+    if not is_steady:
+        part.notes.append("Where inputs changed, the session's recorded outputs are not compared.")
+    if names := [run.name for run in facts if run.error is None or run.name in explained.to_replay]:
+        make = partial(_cases, session, names, setup.is_as_recorded and is_steady, setup.caveat)
+        label = None if is_alone else session.folder.name
+        part.merge(Comparison(setup.model, setup.spec, LocalCases(make), progress, label).run())
+    return part
 
 
 def _cases(
-    session: RecordedSession, with_outputs: bool, caveat: str | None, signature: Signature
-) -> Iterator[Case]:
-    for run in session.runs(signature):
-        recorded = run.outputs if with_outputs and run.outputs else None
-        asked = tuple(recorded) if recorded else None
-        yield Case(
-            f"the run {run.name}", run.inputs, outputs=asked, recorded=recorded, caveat=caveat
-        )
+    session: RecordedSession,
+    names: list[str],
+    with_outputs: bool,
+    caveat: str | None,
+    signature: Signature,
+) -> Iterator[Case | LeftOut]:
+    for run in map(session.run, names):
+        name = f"the run {run.name}"
+        if run.unrecorded_inputs:
+            why = f"the recorder could not keep the input {run.unrecorded_inputs[0]!r}"
+            yield LeftOut(name, why, "The recorder said why on standard error.", is_data=False)
+        elif weights := sorted(run.inputs.keys() & signature.overridable_initializers.keys()):
+            why = f"it feeds the initializer {weights[0]!r}, which Java takes only at load"
+            yield LeftOut(name, why, "In Java, give it to addInitializer.", is_data=False)
+        else:
+            recorded = run.outputs if with_outputs and run.outputs else None
+            yield Case(
+                name,
+                run.inputs,
+                outputs=tuple(recorded) if recorded else None,
+                recorded=recorded,
+                recorded_in_python=session.language == "python",
+                caveat=caveat,
+            )

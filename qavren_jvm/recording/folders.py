@@ -66,6 +66,8 @@ class RecordedSession:
     """What the load threw."""
 
     def model(self, substitute: PathLike | None = None) -> ModelSource:
+        if not self.model_sha256:
+            raise RecordingError(f"{self.folder} has no model, as its load threw {self.error}")
         if not self.model_files and substitute is None:
             raise RecordingError(
                 f"{self.folder / MANIFEST} has only the hash of its model, {self.model_sha256}.",
@@ -85,6 +87,9 @@ class RecordedSession:
     def runs(self, signature: Signature | None = None) -> Iterator[Run]:
         """One at a time, in the order in which they started. No signature is needed."""
         return map(read_run, self.run_folders())
+
+    def run(self, name: str) -> Run:
+        return read_run(inside(self.folder, name))
 
     def run_facts(self) -> list[Run]:
         """The runs without their values."""

@@ -1,11 +1,12 @@
 """From the calls that an application made on Java's `SessionOptions` to ours."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from qavren_jvm._model import ModelSource
-from qavren_jvm._model.reading import effective_overrides
+from qavren_jvm._model import Array, ModelSource
+from qavren_jvm._model.reading import effective_overrides, read_model
 from qavren_jvm._options import Provider, SessionOptions, declared
 from qavren_jvm._options.providers import JAVA_PROVIDERS
 from qavren_jvm.errors import OptionsError, RecordingError
@@ -43,12 +44,20 @@ def translate(session: RecordedSession, model: ModelSource) -> Translation:
         untranslated = [call for call in session.calls if not _apply(call, session, arguments)]
         options = SessionOptions(**arguments)
         overrides = effective_overrides(model, options.free_dimension_overrides)
-        options = replace(options, free_dimension_overrides=overrides)
+        initializers = _effective_initializers(model, options.initializers)
+        options = replace(options, free_dimension_overrides=overrides, initializers=initializers)
         return Translation(options, untranslated + session.run_calls())
     except (OptionsError, ValueError, TypeError, KeyError, IndexError, AttributeError) as problem:
         raise RecordingError(
             f"{session.folder / MANIFEST} has a malformed call: {problem}"
         ) from problem
+
+
+def _effective_initializers(model: ModelSource, given: Mapping[str, Array]) -> Mapping[str, Array]:
+    """Options that serve several models name weights that this one lacks. The engine skips them."""
+    if not (given and (proto := read_model(model))):
+        return given
+    return {each.name: given[each.name] for each in proto.graph.initializer if each.name in given}
 
 
 def _apply(call: Call, session: RecordedSession, arguments: dict[str, Any]) -> bool:

@@ -28,7 +28,8 @@ class Case:
     expected: Mapping[str, Any] | None = None
     """The outputs that came with the inputs, as in a `test_data_set_N` folder."""
     recorded: Mapping[str, Any] | None = None
-    """The outputs that a Java application got for this feed."""
+    """The outputs that an application got for this feed."""
+    recorded_in_python: bool = False
     caveat: str | None = None
     """Why a replay may not give the recorded outputs even on the same machine."""
 

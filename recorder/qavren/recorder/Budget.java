@@ -8,11 +8,19 @@ final class Budget {
     left = bytes;
   }
 
+  synchronized boolean has(long bytes) {
+    return bytes <= left;
+  }
+
   synchronized boolean spend(long bytes) {
     if (bytes > left) {
       return false;
     }
     left -= bytes;
     return true;
+  }
+
+  synchronized void refund(long bytes) {
+    left += bytes;
   }
 }

@@ -24,7 +24,15 @@ final class Call {
   }
 
   /** {@code tensors} gives what stands in the manifest for each tensor among the arguments. */
-  Map<String, Object> describe(UnaryOperator<Object> tensors) {
+  static List<Object> describe(List<Call> calls, UnaryOperator<Object> tensors) {
+    List<Object> described = new ArrayList<>();
+    for (Call call : calls) {
+      described.add(call.describe(tensors));
+    }
+    return described;
+  }
+
+  private Map<String, Object> describe(UnaryOperator<Object> tensors) {
     List<Object> described = new ArrayList<>();
     for (Object argument : arguments) {
       described.add(map(argument, each -> Ort.is(each, "OnnxTensor") ? tensors.apply(each) : each));

@@ -13,7 +13,6 @@ import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.EnumSet;
 import java.util.Set;
-import java.util.zip.CRC32;
 
 /** Files that only their owner can read, and that never replace another. */
 final class Disk {
@@ -34,25 +33,30 @@ final class Disk {
     return Files.createDirectory(path, FOLDER);
   }
 
-  /** Returns the CRC-32 of the content. */
-  static long write(Path path, ByteBuffer... parts) throws IOException {
-    CRC32 checksum = new CRC32();
-    boolean interrupted = Thread.interrupted(); // which would close the channel
-    try (FileChannel file = FileChannel.open(path, NEW, FILE)) {
+  static FileChannel create(Path path) throws IOException {
+    return FileChannel.open(path, NEW, FILE);
+  }
+
+  static void write(Path path, ByteBuffer... parts) throws IOException {
+    try (FileChannel file = create(path)) {
       for (ByteBuffer part : parts) {
-        checksum.update(part.duplicate());
-        ByteBuffer rest = part.duplicate();
-        for (int end = rest.limit(); rest.position() < end; ) {
-          ((Buffer) rest).limit((int) Math.min(end, (long) rest.position() + CHUNK));
-          file.write(rest);
-        }
+        writeAll(file, part.duplicate());
+      }
+    }
+  }
+
+  static void writeAll(FileChannel file, ByteBuffer content) throws IOException {
+    boolean interrupted = Thread.interrupted(); // which would close the channel
+    try {
+      for (int end = content.limit(); content.position() < end; ) {
+        ((Buffer) content).limit((int) Math.min(end, (long) content.position() + CHUNK));
+        file.write(content);
       }
     } finally {
       if (interrupted) {
         Thread.currentThread().interrupt();
       }
     }
-    return checksum.getValue();
   }
 
   /** Removes a draft of ours, if it is still there. */

@@ -16,21 +16,34 @@ final class Message {
   }
 
   Message text(int field, String value) {
-    return bytes(field, value.getBytes(StandardCharsets.UTF_8));
-  }
-
-  Message message(int field, Message inner) {
-    ByteBuffer whole = ByteBuffer.allocate(Math.toIntExact(inner.size()));
-    for (ByteBuffer part : inner.parts()) {
-      whole.put(part);
-    }
-    return bytes(field, whole.array());
+    byte[] content = value.getBytes(StandardCharsets.UTF_8);
+    header(field, content.length);
+    head.write(content, 0, content.length);
+    return this;
   }
 
   /** Adds the last field without copying it. */
   Message end(int field, ByteBuffer content) {
     header(field, content.remaining());
     tail = content;
+    return this;
+  }
+
+  /** Adds a message as the last field, without copying that message's own last field. */
+  Message end(int field, Message inner) {
+    header(field, inner.size());
+    head.write(inner.head.toByteArray(), 0, inner.head.size());
+    tail = inner.tail;
+    return this;
+  }
+
+  /** Adds a small message, after which more fields may follow. */
+  Message copy(int field, Message inner) {
+    end(field, inner);
+    for (ByteBuffer rest = tail.duplicate(); rest.hasRemaining(); ) {
+      head.write(rest.get());
+    }
+    tail = ByteBuffer.allocate(0);
     return this;
   }
 
@@ -42,13 +55,7 @@ final class Message {
     return new ByteBuffer[] {ByteBuffer.wrap(head.toByteArray()), tail.duplicate()};
   }
 
-  private Message bytes(int field, byte[] content) {
-    header(field, content.length);
-    head.write(content, 0, content.length);
-    return this;
-  }
-
-  private void header(int field, int length) {
+  private void header(int field, long length) {
     varint((long) field << 3 | 2);
     varint(length);
   }

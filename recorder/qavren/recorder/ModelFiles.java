@@ -33,6 +33,9 @@ final class ModelFiles {
   ModelFiles(Object model) throws IOException, NoSuchAlgorithmException {
     Path path = model instanceof String ? Paths.get((String) model).toAbsolutePath() : null;
     name = path == null ? "" : path.getFileName().toString();
+    if (path != null && !(Files.isRegularFile(path) && Files.isReadable(path))) {
+      return; // which is why the load failed
+    }
     ByteBuffer[] content = path != null ? map(path) : new ByteBuffer[] {buffer(model)};
     add(name.endsWith(".ort") ? "model.ort" : "model.onnx", content);
     for (String location : path == null ? new TreeSet<String>() : externalLocations(content[0])) {
@@ -59,7 +62,7 @@ final class ModelFiles {
         Disk.write(target, contents.get(relative));
       }
     }
-    String digest = digests.values().iterator().next();
+    String digest = digests.isEmpty() ? "" : digests.values().iterator().next();
     return Json.object("name", name, "sha256", digest, "files", fits ? digests : Json.object());
   }
 
@@ -97,7 +100,7 @@ final class ModelFiles {
   private static ByteBuffer[] map(Path path) throws IOException {
     try (FileChannel file = FileChannel.open(path)) {
       List<ByteBuffer> parts = new ArrayList<>();
-      for (long start = 0; start < file.size(); start += MAPPING) {
+      for (long start = 0; start == 0 || start < file.size(); start += MAPPING) {
         long size = Math.min(MAPPING, file.size() - start);
         parts.add(file.map(FileChannel.MapMode.READ_ONLY, start, size));
       }

@@ -32,11 +32,18 @@ final class Ort {
     return method.invoke(target);
   }
 
-  /** The version, from the environment that any session implies. */
-  static String version(Object session) throws ReflectiveOperationException {
-    ClassLoader loader = session.getClass().getClassLoader();
-    Class<?> environments = Class.forName("ai.onnxruntime.OrtEnvironment", true, loader);
-    return (String) call(environments.getMethod("getEnvironment").invoke(null), "getVersion");
+  /** Reads a public field. */
+  static Object field(Object target, String name) throws ReflectiveOperationException {
+    return target.getClass().getField(name).get(target);
+  }
+
+  /** Jars before 1.17 do not tell. */
+  static boolean isClosed(Object value) throws ReflectiveOperationException {
+    try {
+      return (Boolean) call(value, "isClosed");
+    } catch (NoSuchMethodException oldJar) {
+      return false;
+    }
   }
 
   private static Method find(Class<?> type, String name) throws NoSuchMethodException {

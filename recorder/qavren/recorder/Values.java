@@ -1,11 +1,15 @@
 package qavren.recorder;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.zip.CRC32;
 
 /** ORT's values as ONNX's TensorProto, SequenceProto and MapProto. */
 final class Values {
@@ -21,81 +25,159 @@ final class Values {
   private static final int NAME = 1, ELEM_TYPE = 2, TENSOR_VALUES = 3, MAP_VALUES = 6;
   private static final int KEY_TYPE = 2, KEYS = 3, STRING_KEYS = 4, VALUES = 5;
   private static final int OF_TENSORS = 1, OF_MAPS = 4;
+  // The heap that Java takes for each, beyond its content.
+  private static final int STRING_BYTES = 80, ITEM_BYTES = 256, ENTRY_BYTES = 256;
 
   private Values() {}
 
-  /** The message points into the value's own memory, so write it while the value is open. */
-  static Message encode(String name, Object value) throws ReflectiveOperationException {
-    if (Ort.is(value, "OnnxTensor")) {
-      return tensor(name, value);
+  /**
+   * {@code textBytes} is the heap that the strings of the run's inputs take. For the strings of an
+   * output, whose length nothing tells, that is the best guess.
+   */
+  static void write(ValueFile file, String name, Object value, long textBytes)
+      throws ReflectiveOperationException, IOException, Limit.Reached {
+    if (value == null || Ort.isClosed(value)) {
+      throw new UnsupportedOperationException(name + " is null or closed");
+    } else if (Ort.is(value, "OnnxSequence")) {
+      writeSequence(file, name, value, textBytes);
+    } else if (Ort.is(value, "OnnxTensor") && typeOf(name, value) == STRING) {
+      file.append(header(name, value));
+      writeStrings(file, value, textBytes);
+    } else {
+      file.append(whole(name, value, textBytes));
     }
-    if (Ort.is(value, "OnnxSequence")) {
-      return sequence(name, value);
-    }
-    if (Ort.is(value, "OnnxMap")) {
-      return map(name, (Map<?, ?>) Ort.call(value, "getValue"));
-    }
-    throw new UnsupportedOperationException(name + " is a " + value.getClass().getSimpleName());
   }
 
-  private static Message tensor(String name, Object tensor) throws ReflectiveOperationException {
-    Object info = Ort.call(tensor, "getInfo");
-    String javaName = ((Enum<?>) info.getClass().getField("onnxType").get(info)).name();
-    int type = TYPES.indexOf(javaName.substring(javaName.lastIndexOf('_') + 1));
-    if (type <= 0) {
-      throw new UnsupportedOperationException(name + " has a type that Java cannot read");
+  /** Whether an input now differs from its file. Strings cannot: the engine has its own copy. */
+  static boolean hasChanged(String name, Object tensor, long checksum)
+      throws ReflectiveOperationException {
+    if (Ort.isClosed(tensor) || typeOf(name, tensor) == STRING) {
+      return false;
     }
-    Message message = new Message();
-    long elements = 1;
-    for (long size : (long[]) Ort.call(info, "getShape")) {
-      message.number(DIMS, size);
-      elements *= size;
+    CRC32 now = new CRC32();
+    for (ByteBuffer part : numbers(name, tensor).parts()) {
+      now.update(part);
     }
-    message.number(DATA_TYPE, type).text(TENSOR_NAME, name);
+    return now.getValue() != checksum;
+  }
+
+  private static void writeStrings(ValueFile file, Object tensor, long textBytes)
+      throws ReflectiveOperationException, IOException, Limit.Reached {
+    file.requireRoom(2 * elementsOf(tensor));
+    synchronized (Heap.TURN) {
+      for (String text : strings(tensor, textBytes)) {
+        ByteBuffer content = ByteBuffer.wrap(text.getBytes(StandardCharsets.UTF_8));
+        file.append(new Message().end(STRING_DATA, content));
+      }
+    }
+  }
+
+  private static void writeSequence(ValueFile file, String name, Object sequence, long textBytes)
+      throws ReflectiveOperationException, IOException, Limit.Reached {
+    Object info = Ort.call(sequence, "getInfo");
+    boolean ofMaps = (Boolean) Ort.call(info, "isSequenceOfMaps");
+    long length = (Integer) Ort.field(info, "length");
+    file.append(new Message().text(NAME, name).number(ELEM_TYPE, ofMaps ? OF_MAPS : OF_TENSORS));
+    if (length == 0) {
+      return;
+    }
+    file.requireRoom(2 * length);
+    synchronized (Heap.TURN) {
+      Heap.require(length * ITEM_BYTES);
+      List<?> items = (List<?>) Ort.call(sequence, "getValue");
+      try {
+        for (Object item : items) {
+          Message inner = whole("", item, textBytes);
+          file.append(new Message().end(ofMaps ? MAP_VALUES : TENSOR_VALUES, inner));
+        }
+      } finally {
+        for (Object item : items) {
+          Ort.call(item, "close"); // copies that were made for us
+        }
+      }
+    }
+  }
+
+  /** The message may point into the value's own memory, so write it while the value is open. */
+  private static Message whole(String name, Object value, long textBytes)
+      throws ReflectiveOperationException, Limit.Reached {
+    if (Ort.is(value, "OnnxMap")) {
+      Heap.require((long) ENTRY_BYTES * (Integer) Ort.call(value, "size"));
+      return map(name, (Map<?, ?>) Ort.call(value, "getValue"));
+    }
+    if (!Ort.is(value, "OnnxTensor")) {
+      throw new UnsupportedOperationException(name + " is a " + value.getClass().getSimpleName());
+    }
+    if (typeOf(name, value) != STRING) {
+      return numbers(name, value);
+    }
+    Message message = header(name, value);
+    for (String text : strings(value, 2 * textBytes)) { // the message holds them a second time
+      message.text(STRING_DATA, text);
+    }
+    return message;
+  }
+
+  private static Message numbers(String name, Object tensor) throws ReflectiveOperationException {
+    long elements = elementsOf(tensor);
     if (elements == 0) {
-      return message;
-    }
-    if (type == STRING) {
-      return strings(message, Ort.call(tensor, "getValue"));
+      return header(name, tensor);
     }
     // The engine's own bytes, whatever byte order the application meant them to have.
     ByteBuffer content = (ByteBuffer) Ort.call(tensor, "getBuffer");
     if (content.remaining() < elements) {
       throw new UnsupportedOperationException(name + " is over 2 GiB");
     }
-    return message.end(RAW_DATA, content);
+    return header(name, tensor).end(RAW_DATA, content);
   }
 
-  private static Message strings(Message message, Object nested) {
+  private static List<String> strings(Object tensor, long textBytes)
+      throws ReflectiveOperationException, Limit.Reached {
+    List<String> flat = new ArrayList<>();
+    if (elementsOf(tensor) > 0) {
+      Heap.require(elementsOf(tensor) * STRING_BYTES + textBytes);
+      flatten(Ort.call(tensor, "getValue"), flat);
+    }
+    return flat;
+  }
+
+  private static void flatten(Object nested, List<String> flat) {
     if (nested instanceof String) {
-      return message.text(STRING_DATA, (String) nested);
+      flat.add((String) nested);
+      return;
     }
     for (Object item : (Object[]) nested) {
-      strings(message, item);
+      flatten(item, flat);
     }
-    return message;
   }
 
-  private static Message sequence(String name, Object sequence)
-      throws ReflectiveOperationException {
-    Object info = Ort.call(sequence, "getInfo");
-    boolean ofMaps = (Boolean) Ort.call(info, "isSequenceOfMaps");
-    Message message = new Message().text(NAME, name);
-    message.number(ELEM_TYPE, ofMaps ? OF_MAPS : OF_TENSORS);
-    if (info.getClass().getField("length").getInt(info) == 0) {
-      return message;
+  private static Message header(String name, Object tensor) throws ReflectiveOperationException {
+    Message message = new Message();
+    for (long size : shapeOf(tensor)) {
+      message.number(DIMS, size);
     }
-    List<?> items = (List<?>) Ort.call(sequence, "getValue");
-    try {
-      for (Object item : items) {
-        message.message(ofMaps ? MAP_VALUES : TENSOR_VALUES, encode("", item));
-      }
-    } finally {
-      for (Object item : items) {
-        Ort.call(item, "close"); // copies that were made for us
-      }
+    return message.number(DATA_TYPE, typeOf(name, tensor)).text(TENSOR_NAME, name);
+  }
+
+  private static int typeOf(String name, Object tensor) throws ReflectiveOperationException {
+    String javaName = ((Enum<?>) Ort.field(Ort.call(tensor, "getInfo"), "onnxType")).name();
+    int type = TYPES.indexOf(javaName.substring(javaName.lastIndexOf('_') + 1));
+    if (type <= 0) {
+      throw new UnsupportedOperationException(name + " has a type that Java cannot read");
     }
-    return message;
+    return type;
+  }
+
+  private static long[] shapeOf(Object tensor) throws ReflectiveOperationException {
+    return (long[]) Ort.call(Ort.call(tensor, "getInfo"), "getShape");
+  }
+
+  private static long elementsOf(Object tensor) throws ReflectiveOperationException {
+    long elements = 1;
+    for (long size : shapeOf(tensor)) {
+      elements *= size;
+    }
+    return elements;
   }
 
   private static Message map(String name, Map<?, ?> map) {
@@ -109,9 +191,9 @@ final class Values {
       } else {
         message.number(KEYS, (Long) entry.getKey());
       }
-      values.message(TENSOR_VALUES, scalar(entry.getValue()));
+      values.copy(TENSOR_VALUES, scalar(entry.getValue()));
     }
-    return message.number(KEY_TYPE, keyType).message(VALUES, values);
+    return message.number(KEY_TYPE, keyType).end(VALUES, values);
   }
 
   private static Message scalar(Object value) {

@@ -2,7 +2,8 @@ package qavren.recorder;
 
 import java.lang.instrument.ClassFileTransformer;
 import java.security.ProtectionDomain;
-import java.util.function.Consumer;
+import java.util.Arrays;
+import java.util.List;
 import org.objectweb.asm.ClassReader;
 import org.objectweb.asm.ClassVisitor;
 import org.objectweb.asm.ClassWriter;
@@ -10,32 +11,41 @@ import org.objectweb.asm.MethodVisitor;
 import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 
-/** Adds a call to {@link Hooks} before the normal returns of a few of ORT's methods. */
+/** Chooses the few methods of ORT that call {@link Hooks}, and what they pass. */
 public final class Weaver implements ClassFileTransformer, Opcodes {
-  private static final String SESSION = "ai/onnxruntime/OrtSession";
-  private static final String OBJECT = "Ljava/lang/Object;";
-  // Every other overload of run() ends in this one.
-  private static final String RUN =
-      "(Ljava/util/Map;Ljava/util/Set;Ljava/util/Map;L" + SESSION + "$RunOptions;)";
+  private static final String PACKAGE = "ai/onnxruntime/";
+  private static final String SESSION = PACKAGE + "OrtSession";
+  private static final String ENVIRONMENT = PACKAGE + "OrtEnvironment";
+  private static final String ALLOCATOR = "L" + PACKAGE + "OrtAllocator;";
+  private static final List<String> VALUES =
+      Arrays.asList(PACKAGE + "OnnxTensor", PACKAGE + "OnnxSequence", PACKAGE + "OnnxMap");
 
   @Override
   public byte[] transform(
       ClassLoader loader, String owner, Class<?> redefined, ProtectionDomain domain, byte[] code) {
-    if (owner == null || !owner.startsWith(SESSION)) {
+    if (owner == null
+        || !(owner.startsWith(SESSION) || owner.equals(ENVIRONMENT) || VALUES.contains(owner))) {
       return null;
     }
     try {
       Class.forName(Hooks.class.getName(), false, loader); // or the woven code would throw
       ClassReader reader = new ClassReader(code);
       ClassWriter writer = new ClassWriter(reader, ClassWriter.COMPUTE_MAXS);
+      int runArguments = mostArgumentsOfRun(reader);
       reader.accept(
           new ClassVisitor(ASM9, writer) {
             @Override
             public MethodVisitor visitMethod(
                 int access, String name, String descriptor, String generics, String[] thrown) {
-              MethodVisitor method = super.visitMethod(access, name, descriptor, generics, thrown);
-              Consumer<MethodVisitor> hook = hookFor(owner, access, name, descriptor);
-              return hook == null ? method : beforeReturns(method, hook);
+              MethodVisitor plain = super.visitMethod(access, name, descriptor, generics, thrown);
+              WeaverAdvice advice = new WeaverAdvice(plain, descriptor);
+              if (isRun(access, name) && argumentsIn(descriptor) == runArguments) {
+                return advice
+                    .atEntry("running", 0, 1, runArguments) // this, the inputs, the run options
+                    .withResult("ran")
+                    .withThrown("threw");
+              }
+              return advised(advice, owner, access, name, descriptor);
             }
           },
           0);
@@ -46,74 +56,53 @@ public final class Weaver implements ClassFileTransformer, Opcodes {
     }
   }
 
-  private static Consumer<MethodVisitor> hookFor(
-      String owner, int access, String name, String descriptor) {
-    if (owner.equals(SESSION)) {
-      if (name.equals("<init>") && descriptor.endsWith("$SessionOptions;)V")) {
-        return code -> call(code, "opened", 0, 0, 2, 4); // this, the model, the options
+  private static WeaverAdvice advised(
+      WeaverAdvice advice, String owner, int access, String name, String descriptor) {
+    if (owner.equals(ENVIRONMENT)) {
+      // Every other overload ends in one that takes this, the model, an allocator and the options.
+      boolean loads = name.equals("createSession") && descriptor.contains(ALLOCATOR);
+      return loads ? advice.withResult("opened", 0, 1, 3).withThrown("notOpened", 0, 1, 3) : advice;
+    }
+    if (VALUES.contains(owner)) {
+      if (name.equals("close") && descriptor.equals("()V")) {
+        return advice.atEntry("closing", 0);
       }
-      if (name.equals("run") && descriptor.startsWith(RUN)) {
-        return code -> {
-          code.visitInsn(DUP);
-          call(code, "ran", 1, 0, 1, 4); // the result, this, the inputs, the run options
-        };
-      }
-      return null;
+      boolean mayTakeText =
+          descriptor.contains(ALLOCATOR + "Ljava/lang/Object;")
+              || descriptor.contains(ALLOCATOR + "[Ljava/lang/String;");
+      return name.equals("createTensor") && mayTakeText ? advice.withResult("created", 2) : advice;
     }
     boolean setter = access == ACC_PUBLIC && descriptor.endsWith(")V") && !name.equals("<init>");
     boolean matters =
         owner.endsWith("$SessionOptions")
             ? !name.equals("close")
             : owner.endsWith("$RunOptions") && name.startsWith("add");
-    return setter && matters ? code -> reportCall(code, name, descriptor) : null;
+    return setter && matters ? advice.withArguments("called", name) : advice;
   }
 
-  private static MethodVisitor beforeReturns(MethodVisitor method, Consumer<MethodVisitor> hook) {
-    return new MethodVisitor(ASM9, method) {
-      @Override
-      public void visitInsn(int opcode) {
-        if (opcode == RETURN || opcode == ARETURN) {
-          hook.accept(method);
-        }
-        super.visitInsn(opcode);
-      }
-    };
+  /** Every overload of run() ends in the longest, which has grown from release to release. */
+  private static int mostArgumentsOfRun(ClassReader reader) {
+    int[] most = {0};
+    reader.accept(
+        new ClassVisitor(ASM9) {
+          @Override
+          public MethodVisitor visitMethod(
+              int access, String name, String descriptor, String generics, String[] thrown) {
+            if (isRun(access, name) && descriptor.contains("$RunOptions;)")) {
+              most[0] = Math.max(most[0], argumentsIn(descriptor));
+            }
+            return null;
+          }
+        },
+        ClassReader.SKIP_CODE);
+    return most[0] == 0 ? -1 : most[0];
   }
 
-  /** Passes what is on the stack already, and then the given local variables. */
-  private static void call(MethodVisitor code, String hook, int onStack, int... variables) {
-    StringBuilder descriptor = new StringBuilder("(");
-    for (int i = 0; i < onStack + variables.length; i++) {
-      descriptor.append(OBJECT);
-    }
-    for (int variable : variables) {
-      code.visitVarInsn(ALOAD, variable);
-    }
-    code.visitMethodInsn(INVOKESTATIC, "qavren/recorder/Hooks", hook, descriptor + ")V", false);
+  private static boolean isRun(int access, String name) {
+    return (access & ACC_PUBLIC) != 0 && name.equals("run");
   }
 
-  private static void reportCall(MethodVisitor code, String name, String descriptor) {
-    Type[] types = Type.getArgumentTypes(descriptor);
-    code.visitLdcInsn(name);
-    code.visitLdcInsn(types.length);
-    code.visitTypeInsn(ANEWARRAY, "java/lang/Object");
-    for (int i = 0, variable = 1; i < types.length; variable += types[i++].getSize()) {
-      code.visitInsn(DUP);
-      code.visitLdcInsn(i);
-      code.visitVarInsn(types[i].getOpcode(ILOAD), variable);
-      box(code, types[i]);
-      code.visitInsn(AASTORE);
-    }
-    call(code, "called", 2, 0);
-  }
-
-  private static void box(MethodVisitor code, Type type) {
-    if (type.getSort() < Type.ARRAY) {
-      String[] boxes = {
-        "Void", "Boolean", "Character", "Byte", "Short", "Integer", "Float", "Long", "Double"
-      };
-      String box = "java/lang/" + boxes[type.getSort()];
-      code.visitMethodInsn(INVOKESTATIC, box, "valueOf", "(" + type + ")L" + box + ";", false);
-    }
+  private static int argumentsIn(String descriptor) {
+    return Type.getArgumentTypes(descriptor).length;
   }
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import platform
+import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -85,7 +86,7 @@ class Recording:
             "version": _FORMAT_VERSION,
             "language": "python",
             "process": self.process.id,
-            "ort_version": sys.modules["onnxruntime"].__version__,
+            "ort_version": _release(),
             "python_version": platform.python_version(),
             "os": platform.system(),
             "cpu": _processor(),
@@ -112,6 +113,12 @@ class Recording:
                 name = f"initializer_{next(numbers)}.pb"
                 return {"tensor": name, "crc32": disk.write(draft / name, message.parts)}
         return "a tensor that was not recorded"
+
+
+def _release() -> str:
+    """Without the suffix of a nightly build, or of a vendor's."""
+    version = sys.modules["onnxruntime"].__version__
+    return ".".join(re.findall(r"\d+", version)[:3])
 
 
 def _processor() -> str:

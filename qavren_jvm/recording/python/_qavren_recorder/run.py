@@ -49,15 +49,21 @@ class Run:
         if self._is_discarded:
             return
         with self._discarded_on_failure():
-            changed = [name for name in self._input_checksums if self._has_changed(name)]
-            self._write("output", self._recording.output_types, outputs())
+            results = outputs()
+            changed = [name for name in self._input_checksums if self._has_changed(name, results)]
+            self._write("output", self._recording.output_types, results)
             self._facts.update(seconds=seconds, error=error, changed_inputs=changed)
             disk.write_json(self._draft / "run.json", self._facts)
             self._draft.rename(self._recording.folder / self._name)
 
-    def _has_changed(self, name: str) -> bool:
-        now = values.encode(name, self._feed[name], self._recording.input_types.get(name, ""))
-        return disk.checksum(now.parts) != self._input_checksums[name]
+    def _has_changed(self, name: str, results: Mapping[str, Any]) -> bool:
+        value = self._feed[name]
+        now = values.encode(name, value, self._recording.input_types.get(name, ""))
+        if disk.checksum(now.parts) == self._input_checksums[name]:
+            return False
+        # An input that is also bound as an output is meant to change.
+        bound = (each for each in results.values() if hasattr(each, "data_ptr"))
+        return values.address_of(value) not in map(values.address_of, bound)
 
     def _write(
         self, role: str, types: Mapping[str, str], given: Mapping[str, Any]

@@ -86,6 +86,14 @@ def encode(name: str, value: Any, declared: str = "") -> Message:
     return _from_array(name, np.asarray(value))
 
 
+def address_of(value: Any) -> int | None:
+    if isinstance(value, Memory):
+        return value.address
+    if isinstance(value, np.ndarray):
+        return value.ctypes.data
+    return value.data_ptr() if hasattr(value, "is_tensor") and value.is_tensor() else None
+
+
 def _innermost(declared: str) -> str:
     return declared.rstrip(")").rpartition("(")[2]
 
