@@ -214,6 +214,32 @@ def test_initializers_outlive_the_callers_arrays(backend):
         opened(w=X[0, :2])
 
 
+@pytest.mark.parametrize("external", [False, True])
+def test_an_ordinary_weight_arrives_or_is_refused(backend, external, tmp_path):
+    import onnx
+
+    graph = """g(float[4] x) => (float[4] y) {
+        scaled = Mul(x, kept)  minus = Neg(folded)  half = Add(scaled, minus)
+        tied_once = Mul(half, tied)  tied_twice = Neg(tied)  y = Add(tied_once, tied_twice)
+    }"""
+    proto, path = onnx.load_from_string(model(graph)), tmp_path / "model.onnx"
+    for name, value in {"kept": 2, "folded": 3, "tied": 4}.items():
+        proto.graph.initializer.append(onnx.numpy_helper.from_array(X[0] * value, name))
+    onnx.save(proto, path, save_as_external_data=external, size_threshold=0)
+
+    def result(level="ALL_OPT", **values):
+        initializers = {name: X[0] * value for name, value in values.items()}
+        options = qj.SessionOptions(opt_level=level, initializers=initializers)
+        return qj.OrtSession(path, options, backend=backend)(X[0])[0]
+
+    assert result(kept=10) == (10 - 3) * 4 - 4
+    assert result(folded=3, tied=4) == (2 - 3) * 4 - 4  # the model's own values, to share memory
+    assert result("NO_OPT", folded=1, tied=10) == (2 - 1) * 10 - 10
+    for name in ("folded", "tied"):
+        with pytest.raises(qj.OptionsError, match=f"would ignore .* '{name}'"):
+            result(**{name: 10})
+
+
 def test_external_initializers(backend):
     def add_missing_weights(proto):
         for name in "vw":

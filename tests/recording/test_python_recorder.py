@@ -6,12 +6,15 @@ import subprocess
 import sys
 import textwrap
 import time
+from dataclasses import replace
 
 import numpy as np
 import onnx
 import pytest
 
 import qavren_jvm as qj
+from qavren_jvm._options import current_settings
+from qavren_jvm.parity import compare
 from qavren_jvm.recording import read_recording
 from qavren_jvm.recording.launcher import RecordingLimits, environment
 from qavren_jvm.recording.translation import translate
@@ -213,3 +216,43 @@ def test_with_json_standard_output_is_one_document(tmp_path):
     said = json.loads(finished.stdout)
     assert (said["exit_status"], said["runs"], said["sessions"][0]["language"]) == (3, 1, "python")
     assert "mine" in finished.stderr
+
+
+def test_an_input_that_changes_but_not_one_that_is_bound_as_an_output(record):
+    (session,), _ = record("""
+        s, x = ort.InferenceSession("model.onnx"), row(1)
+        binding, value = s.io_binding(), ort.OrtValue.ortvalue_from_numpy(row(1))
+        binding.bind_ortvalue_input("x", value); binding.bind_ortvalue_output("y", value)
+        s.run_with_iobinding(binding)
+        class Scribbling(dict):  # onnxruntime asks for the keys once the run has begun
+            def keys(self):
+                x[0, 0] = 9
+                return super().keys()
+        s.run(None, Scribbling(x=x))
+    """)
+    in_place, shared = session.runs()
+    assert (in_place.inputs["x"][0, 0], in_place.outputs["y"][0, 0]) == (1, 2)
+    assert in_place.changed_inputs == ()
+    assert (shared.inputs["x"][0, 0], shared.changed_inputs) == (1, ("x",))
+
+
+def test_the_replay_holds_pythons_side_to_the_recorded_outputs(record):
+    """Java's own API garbles an emoji, so only Python's side gives what was recorded."""
+    graph = """g(string[1] x) => (int64[1] y)
+        { y = ai.onnx.ml.LabelEncoder<keys_strings = ["😀"], values_int64s = [7]>(x) }"""
+    program = 'ort.InferenceSession("model.onnx").run(None, {"x": [chr(0x1F600)]})'
+    (session,), _ = record(program, model(graph))
+    report = compare(session.folder)
+    assert [finding.cause for finding in report.findings] == ["binding"]
+    assert report.python_version == session.ort_version
+
+
+def test_a_wheel_that_cannot_be_had_is_replaced_with_a_note(record, monkeypatch):
+    (session,), _ = record('ort.InferenceSession("model.onnx").run(None, {"x": row(1)})')
+    manifest = session.folder / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_bytes()) | {"ort_version": "1.20.99"}))
+    offline = replace(current_settings(), offline=True)
+    monkeypatch.setattr("qavren_jvm.parity.recorded.setup.current_settings", lambda: offline)
+    report = compare(session.folder)
+    assert (report.passed, report.python_version) == (True, session.ort_version)
+    assert any("1.20.99 cannot be run here" in note for note in report.notes)
