@@ -3,6 +3,7 @@ package qavren.recorder;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.zip.CRC32;
 
 /** A protobuf message under construction. One field may stay outside the heap, at the end. */
 final class Message {
@@ -49,6 +50,14 @@ final class Message {
 
   long size() {
     return (long) head.size() + tail.remaining();
+  }
+
+  /** The CRC-32 of the content as it is now. */
+  long checksum() {
+    CRC32 checksum = new CRC32();
+    checksum.update(head.toByteArray());
+    checksum.update(tail.duplicate());
+    return checksum.getValue();
   }
 
   ByteBuffer[] parts() {

@@ -1,6 +1,7 @@
 package qavren.recorder;
 
 import java.io.IOException;
+import java.math.BigDecimal;
 import java.nio.channels.ClosedByInterruptException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,10 +24,29 @@ final class Run {
   private final Map<String, Object> facts =
       Json.object("crc32", checksums, "containers", containers);
   private final Map<Object, Object> inputs = new LinkedHashMap<>();
-  private Map<Object, Long> inputChecksums;
+  private final List<Written> written = new ArrayList<>();
   private long textBytes;
   private long spent;
   private long clock;
+
+  /** A tensor of numbers, and the checksum that it had when it was written. */
+  private static final class Written {
+    final String name;
+    final Object tensor;
+    final Message message;
+    final long checksum;
+
+    Written(String name, Object tensor, Message message, long checksum) {
+      this.name = name;
+      this.tensor = tensor;
+      this.message = message;
+      this.checksum = checksum;
+    }
+
+    boolean hasChanged() throws ReflectiveOperationException {
+      return !Ort.isClosed(tensor) && message.checksum() != checksum;
+    }
+  }
 
   Run(Recording recording, String name) {
     this.recording = recording;
@@ -42,11 +62,11 @@ final class Run {
         textBytes += Heap.textBytes(input);
       }
       Disk.newFolder(draft);
-      inputChecksums = write("input", recording.inputNames, inputs);
+      write("input", recording.inputNames, inputs);
       facts.put("calls", Call.describe(calls, String::valueOf));
       facts.put("thread", Thread.currentThread().getName());
       facts.put("tag", tagOf(runOptions));
-      facts.put("started", System.currentTimeMillis() / 1e3);
+      facts.put("started", BigDecimal.valueOf(System.currentTimeMillis(), 3));
       clock = System.nanoTime();
       return true;
     } catch (Throwable problem) {
@@ -57,9 +77,9 @@ final class Run {
 
   void finish(Map<?, ?> outputs, Throwable error) {
     try {
-      facts.put("seconds", (System.nanoTime() - clock) / 1e9);
+      facts.put("seconds", BigDecimal.valueOf(System.nanoTime() - clock, 9));
       facts.put("error", error == null ? null : error.toString());
-      facts.put("changed_inputs", changedInputs(outputs));
+      facts.put("changed_inputs", changedInputs(outputs)); // while only inputs are written
       write("output", recording.outputNames, outputs);
       Disk.write(draft.resolve("run.json"), Json.encode(facts));
       Files.move(draft, folder, StandardCopyOption.ATOMIC_MOVE);
@@ -71,43 +91,42 @@ final class Run {
   /** An input that is also pinned as an output is meant to change. */
   private List<Object> changedInputs(Map<?, ?> outputs) throws ReflectiveOperationException {
     List<Object> changed = new ArrayList<>();
-    for (Map.Entry<Object, Long> before : inputChecksums.entrySet()) {
-      Object name = before.getKey();
-      Object input = inputs.get(name);
-      if (!outputs.containsValue(input)
-          && Values.hasChanged(String.valueOf(name), input, before.getValue())) {
-        changed.add(name);
+    for (Written input : written) {
+      if (input.hasChanged() && !outputs.containsValue(input.tensor)) {
+        changed.add(input.name);
       }
     }
     return changed;
   }
 
-  /** Returns the checksums by name. Names that the model lacks come after its own. */
-  private Map<Object, Long> write(String role, List<?> known, Map<?, ?> values)
+  /** Names that the model lacks come after its own. */
+  private void write(String role, List<?> known, Map<?, ?> values)
       throws IOException, Limit.Reached {
-    Map<Object, Long> written = new LinkedHashMap<>();
     List<Object> unrecorded = new ArrayList<>();
     int spare = known.size();
     for (Map.Entry<?, ?> entry : values.entrySet()) {
       String name = String.valueOf(entry.getKey());
       int position = known.indexOf(name);
       String fileName = role + "_" + (position < 0 ? spare++ : position) + ".pb";
-      if (writeValue(fileName, name, entry.getValue())) {
-        written.put(entry.getKey(), (Long) checksums.get(fileName));
-      } else {
+      if (!writeValue(fileName, name, entry.getValue())) {
         unrecorded.add(name);
       }
     }
-    facts.put("unrecorded_" + role + "s", unrecorded);
-    return written;
+    if (!unrecorded.isEmpty()) {
+      facts.put("unrecorded_" + role + "s", unrecorded);
+    }
   }
 
   /** False if the run is kept without this value. */
   private boolean writeValue(String fileName, String name, Object value)
       throws IOException, Limit.Reached {
     try (ValueFile file = new ValueFile(draft.resolve(fileName), recording.settings.tensorBytes)) {
-      Values.write(file, name, value, textBytes);
-      checksums.put(fileName, file.finish());
+      Message message = Values.write(file, name, value, textBytes);
+      long checksum = file.finish();
+      checksums.put(fileName, checksum);
+      if (message != null) {
+        written.add(new Written(name, value, message, checksum));
+      }
       spent += file.size();
     } catch (Limit.Reached reached) {
       if (reached.limit != Limit.HEAP) {

@@ -6,6 +6,8 @@ import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.zip.CRC32;
 
 /**
@@ -13,9 +15,11 @@ import java.util.zip.CRC32;
  * even if another thread changes the value meanwhile.
  */
 final class ValueFile implements Closeable {
-  private static final int BUFFER_BYTES = 32 << 10;
+  private static final int BUFFER_BYTES = 64 << 10;
+  // As many as threads have ever written at once. A new one would cost more than a small file.
+  private static final Queue<ByteBuffer> SPARE_BUFFERS = new ConcurrentLinkedQueue<>();
 
-  private final ByteBuffer buffer = ByteBuffer.allocate(BUFFER_BYTES);
+  private final ByteBuffer buffer;
   private final CRC32 checksum = new CRC32();
   private final Path path;
   private final Budget budget;
@@ -26,6 +30,8 @@ final class ValueFile implements Closeable {
   ValueFile(Path path, Budget budget) {
     this.path = path;
     this.budget = budget;
+    ByteBuffer spare = SPARE_BUFFERS.poll();
+    buffer = spare == null ? ByteBuffer.allocateDirect(BUFFER_BYTES) : spare;
   }
 
   /** Asked before a part of at least this size is built. */
@@ -66,6 +72,8 @@ final class ValueFile implements Closeable {
   /** Removes a file that was not finished. */
   @Override
   public void close() throws IOException {
+    ((Buffer) buffer).clear();
+    SPARE_BUFFERS.add(buffer);
     if (channel != null) {
       channel.close();
     }
@@ -79,8 +87,9 @@ final class ValueFile implements Closeable {
     if (channel == null) {
       channel = Disk.create(path);
     }
-    checksum.update(buffer.array(), 0, buffer.position());
     ((Buffer) buffer).flip();
+    checksum.update(buffer);
+    ((Buffer) buffer).rewind();
     Disk.writeAll(channel, buffer);
     ((Buffer) buffer).clear();
   }

@@ -4,68 +4,58 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.zip.CRC32;
 
 /** ORT's values as ONNX's TensorProto, SequenceProto and MapProto. */
 final class Values {
-  // Each at its number in TensorProto.DataType. Java numbers them otherwise.
-  private static final List<String> TYPES =
-      Arrays.asList(
-          ("UNDEFINED FLOAT UINT8 INT8 UINT16 INT16 INT32 INT64 STRING BOOL FLOAT16 DOUBLE UINT32"
-                  + " UINT64 COMPLEX64 COMPLEX128 BFLOAT16 FLOAT8E4M3FN FLOAT8E4M3FNUZ FLOAT8E5M2"
-                  + " FLOAT8E5M2FNUZ")
-              .split(" "));
   private static final int FLOAT = 1, INT64 = 7, STRING = 8, DOUBLE = 11;
-  private static final int DIMS = 1, DATA_TYPE = 2, STRING_DATA = 6, TENSOR_NAME = 8, RAW_DATA = 9;
+  private static final int DATA_TYPE = 2, STRING_DATA = 6, RAW_DATA = 9;
   private static final int NAME = 1, ELEM_TYPE = 2, TENSOR_VALUES = 3, MAP_VALUES = 6;
   private static final int KEY_TYPE = 2, KEYS = 3, STRING_KEYS = 4, VALUES = 5;
   private static final int OF_TENSORS = 1, OF_MAPS = 4;
   // The heap that Java takes for each, beyond its content.
-  private static final int STRING_BYTES = 80, ITEM_BYTES = 256, ENTRY_BYTES = 256;
+  private static final int ITEM_BYTES = 256, ENTRY_BYTES = 256;
 
   private Values() {}
 
   /**
    * {@code textBytes} is the heap that the strings of the run's inputs take. For the strings of an
    * output, whose length nothing tells, that is the best guess.
+   *
+   * <p>For a tensor of numbers, returns the message, which goes on showing the tensor's memory. No
+   * other value can change, as the engine has its own copy.
    */
-  static void write(ValueFile file, String name, Object value, long textBytes)
+  static Message write(ValueFile file, String name, Object value, long textBytes)
       throws ReflectiveOperationException, IOException, Limit.Reached {
     if (value == null || Ort.isClosed(value)) {
       throw new UnsupportedOperationException(name + " is null or closed");
-    } else if (Ort.is(value, "OnnxSequence")) {
+    }
+    if (Ort.is(value, "OnnxSequence")) {
       writeSequence(file, name, value, textBytes);
-    } else if (Ort.is(value, "OnnxTensor") && typeOf(name, value) == STRING) {
-      file.append(header(name, value));
-      writeStrings(file, value, textBytes);
-    } else {
+      return null;
+    }
+    if (!Ort.is(value, "OnnxTensor")) {
       file.append(whole(name, value, textBytes));
+      return null;
     }
+    Tensor tensor = new Tensor(name, value);
+    if (tensor.isText()) {
+      file.append(tensor.header());
+      writeStrings(file, tensor, textBytes);
+      return null;
+    }
+    Message message = tensor.numbers();
+    file.append(message);
+    return message;
   }
 
-  /** Whether an input now differs from its file. Strings cannot: the engine has its own copy. */
-  static boolean hasChanged(String name, Object tensor, long checksum)
-      throws ReflectiveOperationException {
-    if (Ort.isClosed(tensor) || typeOf(name, tensor) == STRING) {
-      return false;
-    }
-    CRC32 now = new CRC32();
-    for (ByteBuffer part : numbers(name, tensor).parts()) {
-      now.update(part);
-    }
-    return now.getValue() != checksum;
-  }
-
-  private static void writeStrings(ValueFile file, Object tensor, long textBytes)
+  private static void writeStrings(ValueFile file, Tensor tensor, long textBytes)
       throws ReflectiveOperationException, IOException, Limit.Reached {
-    file.requireRoom(2 * elementsOf(tensor));
+    file.requireRoom(2 * tensor.elements);
     synchronized (Heap.TURN) {
-      for (String text : strings(tensor, textBytes)) {
+      for (String text : tensor.strings(textBytes)) {
         ByteBuffer content = ByteBuffer.wrap(text.getBytes(StandardCharsets.UTF_8));
         file.append(new Message().end(STRING_DATA, content));
       }
@@ -108,76 +98,15 @@ final class Values {
     if (!Ort.is(value, "OnnxTensor")) {
       throw new UnsupportedOperationException(name + " is a " + value.getClass().getSimpleName());
     }
-    if (typeOf(name, value) != STRING) {
-      return numbers(name, value);
+    Tensor tensor = new Tensor(name, value);
+    if (!tensor.isText()) {
+      return tensor.numbers();
     }
-    Message message = header(name, value);
-    for (String text : strings(value, 2 * textBytes)) { // the message holds them a second time
+    Message message = tensor.header();
+    for (String text : tensor.strings(2 * textBytes)) { // the message holds them a second time
       message.text(STRING_DATA, text);
     }
     return message;
-  }
-
-  private static Message numbers(String name, Object tensor) throws ReflectiveOperationException {
-    long elements = elementsOf(tensor);
-    if (elements == 0) {
-      return header(name, tensor);
-    }
-    // The engine's own bytes, whatever byte order the application meant them to have.
-    ByteBuffer content = (ByteBuffer) Ort.call(tensor, "getBuffer");
-    if (content.remaining() < elements) {
-      throw new UnsupportedOperationException(name + " is over 2 GiB");
-    }
-    return header(name, tensor).end(RAW_DATA, content);
-  }
-
-  private static List<String> strings(Object tensor, long textBytes)
-      throws ReflectiveOperationException, Limit.Reached {
-    List<String> flat = new ArrayList<>();
-    if (elementsOf(tensor) > 0) {
-      Heap.require(elementsOf(tensor) * STRING_BYTES + textBytes);
-      flatten(Ort.call(tensor, "getValue"), flat);
-    }
-    return flat;
-  }
-
-  private static void flatten(Object nested, List<String> flat) {
-    if (nested instanceof String) {
-      flat.add((String) nested);
-      return;
-    }
-    for (Object item : (Object[]) nested) {
-      flatten(item, flat);
-    }
-  }
-
-  private static Message header(String name, Object tensor) throws ReflectiveOperationException {
-    Message message = new Message();
-    for (long size : shapeOf(tensor)) {
-      message.number(DIMS, size);
-    }
-    return message.number(DATA_TYPE, typeOf(name, tensor)).text(TENSOR_NAME, name);
-  }
-
-  private static int typeOf(String name, Object tensor) throws ReflectiveOperationException {
-    String javaName = ((Enum<?>) Ort.field(Ort.call(tensor, "getInfo"), "onnxType")).name();
-    int type = TYPES.indexOf(javaName.substring(javaName.lastIndexOf('_') + 1));
-    if (type <= 0) {
-      throw new UnsupportedOperationException(name + " has a type that Java cannot read");
-    }
-    return type;
-  }
-
-  private static long[] shapeOf(Object tensor) throws ReflectiveOperationException {
-    return (long[]) Ort.call(Ort.call(tensor, "getInfo"), "getShape");
-  }
-
-  private static long elementsOf(Object tensor) throws ReflectiveOperationException {
-    long elements = 1;
-    for (long size : shapeOf(tensor)) {
-      elements *= size;
-    }
-    return elements;
   }
 
   private static Message map(String name, Map<?, ?> map) {
