@@ -4,14 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from qavren_jvm._artifacts.wheels import wheel_folder
-from qavren_jvm._options import current_settings
 from qavren_jvm._report import ERROR, WARNING, Cause, Finding, Report, problems
 from qavren_jvm._report.feed_problems import InputDiffers, OtherInputNames, Unpaired
 from qavren_jvm._report.results import Stage
-from qavren_jvm.errors import QavrenError
 from qavren_jvm.parity.feeds.one_model import ModelComparison
 from qavren_jvm.parity.feeds.reading import counterparts, python_recording
+from qavren_jvm.parity.recorded.setup import nearest_wheel
 from qavren_jvm.parity.sides import WorkerPool
 from qavren_jvm.parity.spec import Spec
 from qavren_jvm.recording.folders import RecordedSession
@@ -26,12 +24,9 @@ def with_python_side(session: RecordedSession, spec: Spec, notes: list[str]) -> 
     other = others[0]
     options, _ = translate(other, other.model(spec.model_file)).for_replay()
     notes.append(f"Python's side was recorded with onnxruntime {other.ort_version}.")
-    version = spec.wheel_version or other.ort_version
-    try:
-        wheel_folder(version, current_settings())
-    except QavrenError as error:
-        notes.append(f"It is replayed on the installed one instead. {error.message}")
-        return replace(spec, python_options=spec.python_options or options)
+    version = spec.wheel_version or nearest_wheel(other.ort_version)
+    if version != other.ort_version:
+        notes.append(f"It is replayed on {version}.")
     return replace(spec, python_options=spec.python_options or options, wheel_version=version)
 
 
