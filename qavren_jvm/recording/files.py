@@ -27,9 +27,12 @@ def verify(path: Path, crc32: int | None) -> None:
 
 def inside(folder: Path, relative: str) -> Path:
     path = folder / relative
-    if not (stays_inside(relative) and path.resolve().is_relative_to(folder.resolve())):
-        raise RecordingError(f"{path} points outside the recording's folder.")
-    return path
+    if stays_inside(relative):
+        # Resolving is slow, and a recording has thousands of plain files.
+        is_plain = path.name == relative and not path.is_symlink()
+        if is_plain or path.resolve().is_relative_to(folder.resolve()):
+            return path
+    raise RecordingError(f"{path} points outside the recording's folder.")
 
 
 @contextmanager

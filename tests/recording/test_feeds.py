@@ -109,3 +109,15 @@ def test_pythons_recorded_options_are_replayed(in_java, in_python):
     report = compare(in_java(X / 20, content=content), in_python(X / 20, content, "unoptimised"))
     assert (causes(report), report.stage) == ([("error", "options")], "model")
     assert "opt_level" in report.findings[0].hint
+
+
+def test_runs_that_threw_are_told_of_on_either_side(in_java, tmp_path):
+    recording = in_java(X)
+    np.save(tmp_path / "x.npy", X)
+    script = APP + APP.splitlines()[-1].replace('npy")', 'npy").astype(float)')
+    command = [sys.executable, "-c", script, saved(tmp_path, doubler())]
+    cli("record", "-o", "python", "--", *command, check=1, cwd=tmp_path)
+    (finding,) = compare(recording, tmp_path / "python").findings
+    assert finding.severity == "warning"
+    assert "the run threw" in finding.message
+    assert compare(tmp_path / "python", X).stage == "inputs"

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from qavren_jvm._report import ERROR, WARNING, Cause, Finding, Report, problems
 from qavren_jvm._report.feed_problems import InputDiffers, OtherInputNames, Unpaired
+from qavren_jvm._report.recorded import FeedRefused, InputChanged
 from qavren_jvm._report.results import Stage
 from qavren_jvm.parity.feeds.one_model import ModelComparison
 from qavren_jvm.parity.feeds.reading import counterparts, python_recording
@@ -56,7 +57,8 @@ def compare_feeds(sessions: list[RecordedSession], spec: Spec, report: Report) -
     # Causes before consequences.
     report.findings[:0] = part.findings
     report.merge(replace(part, findings=[]))
-    if any(isinstance(each.problem, InputDiffers | OtherInputNames) for each in report.findings):
+    in_inputs = InputDiffers | OtherInputNames | InputChanged | FeedRefused
+    if any(isinstance(each.problem, in_inputs) for each in report.findings):
         report.stage = Stage.INPUTS
     elif any(finding.severity is ERROR for finding in report.findings):
         report.stage = Stage.MODEL

@@ -13,7 +13,13 @@ from qavren_jvm.parity.feeds.effect import effect_of
 from qavren_jvm.parity.feeds.findings import input_finding
 from qavren_jvm.parity.feeds.outputs import OutputCheck
 from qavren_jvm.parity.feeds.pairing import Pairing, RowPair, pair_rows
-from qavren_jvm.parity.feeds.reading import all_rows, counterparts, given_batches, recorded_batches
+from qavren_jvm.parity.feeds.reading import (
+    all_rows,
+    counterparts,
+    given_batches,
+    is_whole,
+    recorded_batches,
+)
 from qavren_jvm.parity.feeds.rows import Batch, Row, batch_inputs
 from qavren_jvm.parity.inputs import given
 from qavren_jvm.parity.inputs.case import LeftOut
@@ -86,8 +92,8 @@ class ModelComparison:
 
     def _list_broken_runs(self) -> None:
         """Python's. The replay has told of Java's."""
-        facts = (run for session in self.others for run in session.run_facts())
-        if names := [run.name for run in facts if not is_whole(run)]:
+        facts = ((each.folder.name, run) for each in self.others for run in each.run_facts())
+        if names := [f"{session}/{run.name}" for session, run in facts if not is_whole(run)]:
             runs = f"Python's {problems.Cases(names, len(names), 'run')}"
             why = "the run threw, or an input was not recorded"
             self._add(WARNING, problems.NotCompared(runs, why, "Replay that recording alone."))
