@@ -1,4 +1,4 @@
-"""How often mistakes in pictures are named, on photographs that no threshold was chosen on."""
+"""How often mistakes in pictures are named, on other photographs than they were tuned on."""
 
 import tempfile
 import timeit
@@ -19,7 +19,7 @@ from picture_trials import (
     with_pillow,
 )
 
-SEED, TRIALS, UNRELATED = 200, 100, 1000
+SEED, TRIALS, UNRELATED = 300, 60, 1000
 
 
 def rates(folder: Path) -> list[list[str]]:

@@ -51,8 +51,16 @@ def align(java: Array, python: Array) -> Alignment | None:
     alignment, fine = Alignment(is_transposed, zoom), fine_cells(java, python)
     for cells in [COARSE] * _STEPS + [fine] * _STEPS:
         alignment = _improved(alignment, *pair, cells)
-    likeness = correlation(*map(detail, alignment.views(*pair, fine)))
-    return alignment if likeness > _LIKENESS else None
+    uncropped = Alignment(is_transposed)
+    likeness, control = (
+        correlation(*map(detail, each.views(*pair, fine))) for each in (alignment, uncropped)
+    )
+    # A picture with little detail along one axis fits almost any zoom, so a crop must do better.
+    if np.abs(alignment.zoom).max() > 0.02 and 1 - control < 1.5 * (1 - likeness) + 0.01:
+        alignment, likeness = uncropped, control
+    # Beyond the zooms that were searched, so little is shared that it can match by chance.
+    is_plausible = np.abs(alignment.zoom).max() < 1.05 * _ZOOMS[-1]
+    return alignment if is_plausible and likeness > _LIKENESS else None
 
 
 def fine_cells(java: Array, python: Array) -> int:

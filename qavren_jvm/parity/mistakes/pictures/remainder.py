@@ -16,6 +16,7 @@ from qavren_jvm.parity.mistakes.pictures.filters import (
 
 _ROUNDING = 0.55  # levels that truncating takes away, or that rounding adds to a pixel's detail
 _LARGEST_GREY_CHANGE = 35
+_LARGEST_BESIDE_A_CROP = 10  # with both left free, smooth regions match by chance
 _TILES = 6
 
 
@@ -34,7 +35,8 @@ def shade_mistakes(
         if rms(broad) < 1 + 3 * rms(small):
             return []
     is_widespread = np.mean(np.abs(broad) > 0.2 * rms(broad)) > 0.4
-    if not (is_grey and is_widespread and rms(broad) < _LARGEST_GREY_CHANGE):
+    largest = _LARGEST_BESIDE_A_CROP if is_reframed else _LARGEST_GREY_CHANGE
+    if not (is_grey and is_widespread and rms(broad) < largest):
         return None
     found = (
         f"the same shapes have other shades of grey, by {rms(broad):.1f} levels of 255; with the "
