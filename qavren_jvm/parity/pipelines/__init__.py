@@ -1,0 +1,1 @@
+"""Whole pipelines: the code before the model, the model, and the code after it."""
