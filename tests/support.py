@@ -92,6 +92,17 @@ def at_least(version, backend="jvm"):
     return tuple(map(int, qj.ort_version(backend).split(".")[:2])) >= version
 
 
+def wheel():
+    """The installed one. CI runs the parity tests on the newest too."""
+    from qavren_jvm._artifacts.ort_jar import wheel_version
+
+    return wheel_version()
+
+
+def causes(report):
+    return [(finding.severity, finding.cause) for finding in report.findings]
+
+
 def resident_mb():
     import psutil
 
@@ -127,9 +138,10 @@ def functions_called(work, *arguments):
 
 def python(code, *args, check=True, timeout=120, **environment):
     """Run `code` in a new interpreter, which can import this module."""
+    path = filter(None, [str(ROOT / "tests"), os.environ.get("PYTHONPATH")])
     finished = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code), *map(str, args)],
-        env=os.environ | {"PYTHONPATH": str(ROOT / "tests")} | environment,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(path)} | environment,
         capture_output=True,
         text=True,
         timeout=timeout,

@@ -1,66 +1,72 @@
-"""Compares the tensors that Python's preprocessing makes with those that Java fed."""
+"""`parity RECORDING --inputs ...`: do both sides feed the same, and get the same for it?"""
 
-from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 
-import numpy as np
-
-from qavren_jvm._model import Array, conform_tensor
-from qavren_jvm._report import ERROR, Cause, Finding, Report
-from qavren_jvm._report.problems import InputDiffers
-from qavren_jvm._session.loading import signature_of
-from qavren_jvm.errors import InputError
-from qavren_jvm.parity.inputs import given
-from qavren_jvm.parity.inputs.case import Case
-from qavren_jvm.parity.metrics import compare_outputs
-from qavren_jvm.parity.mistakes.tensors import diagnose
+from qavren_jvm._artifacts.wheels import wheel_folder
+from qavren_jvm._options import current_settings
+from qavren_jvm._report import ERROR, WARNING, Cause, Finding, Report, problems
+from qavren_jvm._report.feed_problems import InputDiffers, OtherInputNames, Unpaired
+from qavren_jvm._report.results import Stage
+from qavren_jvm.errors import QavrenError
+from qavren_jvm.parity.feeds.one_model import ModelComparison
+from qavren_jvm.parity.feeds.reading import counterparts, python_recording
+from qavren_jvm.parity.sides import WorkerPool
 from qavren_jvm.parity.spec import Spec
-from qavren_jvm.recording.folders import RecordedSession, Run
+from qavren_jvm.recording.folders import RecordedSession
+from qavren_jvm.recording.translation import translate
 
-_DIAGNOSED_RUNS = 20
-_NO_DIAGNOSIS = "No single known mistake explains it. Check that both sides saw the same sample."
+
+def with_python_side(session: RecordedSession, spec: Spec, notes: list[str]) -> Spec:
+    """If the inputs are Python's recording, Python's side is replayed as it ran there."""
+    others = counterparts(session, python_recording(spec.inputs) or [])
+    if not others or others[0].language != "python":
+        return spec
+    other = others[0]
+    options, _ = translate(other, other.model(spec.model_file)).for_replay()
+    notes.append(f"Python's side was recorded with onnxruntime {other.ort_version}.")
+    version = spec.wheel_version or other.ort_version
+    try:
+        wheel_folder(version, current_settings())
+    except QavrenError as error:
+        notes.append(f"It is replayed on the installed one instead. {error.message}")
+        return replace(spec, python_options=spec.python_options or options)
+    return replace(spec, python_options=spec.python_options or options, wheel_version=version)
 
 
 def compare_feeds(sessions: list[RecordedSession], spec: Spec, report: Report) -> None:
     """Adds to the replay's report how the runs of these sessions compare with `spec.inputs`."""
-    signature = signature_of(sessions[0].model(spec.model_file))
-    runs = (run for session in sessions for run in session.runs(signature))
-    _compare_inputs(runs, given.cases(spec.inputs, signature), report)
-
-
-def _compare_inputs(runs: Iterable[Run], cases: Iterable[Case], report: Report) -> None:
-    """Pairs recorded runs with the user's feeds in order, and adds what it finds to `report`."""
-    first: dict[tuple[str, str], Finding] = {}
-    counts: Counter[str] = Counter()
-    paired, remaining = 0, iter(cases)
-    for run, case in zip(runs, remaining, strict=False):
-        paired += 1
-        if case.feed.keys() != run.inputs.keys():
-            raise InputError(f"Java fed {list(run.inputs)}, but {case.name} has {list(case.feed)}.")
-        for name, java in run.inputs.items():
-            python = _as_array(name, case.feed[name], java)
-            difference = compare_outputs({name: java}, {name: python})[name]
-            counts[name] += not difference.agrees
-            if difference.agrees or counts[name] > _DIAGNOSED_RUNS:
-                continue
-            same_numbers = java.shape == python.shape and np.array_equal(java, python)
-            mistake = None if same_numbers else diagnose(java, python)
-            found = f"{mistake.kind}: {mistake.detail}" if mistake else None
-            found = found or difference.describe("in Java", "in Python")
-            hint = mistake.hint if mistake else _NO_DIAGNOSIS
-            problem = InputDiffers(name, run.name, case.name, found, hint)
-            finding = Finding(ERROR, Cause.INPUTS, problem)
-            first.setdefault((name, mistake.kind if mistake else ""), finding)
-    if not paired:
-        raise InputError("There are no feeds to compare with the recorded runs.")
-    report.findings[:0] = first.values()
-    tally = ", ".join(f"{name!r} differs in {count}" for name, count in counts.items())
-    report.notes.append(f"Feeds were paired with recorded runs in order, {paired} in all: {tally}.")
-    if next(remaining, None):
-        report.notes.append("There are more feeds than recorded runs; the rest were not compared.")
-
-
-def _as_array(name: str, value: Any, java: Array) -> Array:
-    """An array keeps its own dtype and shape, which may be the very mistake. Lists take Java's."""
-    return conform_tensor(name, value, value if isinstance(value, np.ndarray) else java)[1]
+    by_model: defaultdict[str, list[RecordedSession]] = defaultdict(list)
+    for session in sessions:
+        if session.run_folders():
+            by_model[session.model_sha256].append(session)
+    if isinstance(spec.inputs, Iterator) and len(by_model) > 1:
+        spec = replace(spec, inputs=list(spec.inputs))
+    runtimes_agree = not any(
+        each.severity is ERROR or isinstance(each.problem, problems.Differs)
+        for each in report.findings
+    )
+    part, recording = Report(report.model), python_recording(spec.inputs)
+    with WorkerPool(spec) as pool:
+        comparisons = [ModelComparison(pool, each, spec, part) for each in by_model.values()]
+        for comparison in comparisons:
+            comparison.compare(recording, runtimes_agree, is_only_model=len(comparisons) == 1)
+    matched = {session.folder for each in comparisons for session in each.others}
+    for other in recording or ():
+        if other.folder not in matched and other.run_folders():
+            unpaired = problems.Cases([f"the runs of {other.folder.name}"], 1)
+            part.findings.append(Finding(WARNING, Cause.INPUTS, Unpaired("Python", unpaired)))
+    part.conclusive = any(each.has_pairs for each in comparisons)
+    # Causes before consequences.
+    report.findings[:0] = part.findings
+    report.merge(replace(part, findings=[]))
+    if any(isinstance(each.problem, InputDiffers | OtherInputNames) for each in report.findings):
+        report.stage = Stage.INPUTS
+    elif any(finding.severity is ERROR for finding in report.findings):
+        report.stage = Stage.MODEL
+    elif report.conclusive:
+        report.notes.append(
+            "The inputs and the model's outputs agree, so any remaining difference arises after "
+            "the run. `qavren-jvm pipeline` compares the final results."
+        )
