@@ -6,6 +6,10 @@ from qavren_jvm._model import Model
 from qavren_jvm._options import SessionOptions
 from qavren_jvm._report import Report
 from qavren_jvm.parity.api import compare
+from qavren_jvm.parity.pipelines.kept import KeptPipeline
+from qavren_jvm.parity.pipelines.pinned import check_on_wheel
+
+__all__ = ["KeptPipeline", "assert_parity", "check_on_wheel"]
 
 
 def assert_parity(

@@ -1,4 +1,4 @@
-"""Write a Python module for each recorded session, and a test that proves it."""
+"""Write a Python module for each recorded model, and a test that proves it."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -12,11 +12,19 @@ def declare(parser: ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
     parser.add_argument("--target", choices=["onnxruntime", "qavren_jvm"], default="onnxruntime")
     parser.add_argument("--model-file", type=Path, metavar="FILE", help="if none was recorded")
+    parser.add_argument(
+        "--python", metavar="TARGET", help="the function to test, if not the one that pipeline ran"
+    )
     output.declare_json(parser)
 
 
 def run(given: Namespace) -> int:
     result = migrate(
-        given.recording, given.output, target=given.target, model_file=given.model_file
+        given.recording,
+        given.output,
+        target=given.target,
+        model_file=given.model_file,
+        python=given.python,
     )
-    return output.publish_facts({"files": result.files}, result.findings, given.json)
+    facts = {"files": result.files, "unused_sessions": result.unused_sessions}
+    return output.publish_facts(facts, result.findings, given.json)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, TypeAlias
 
-from qavren_jvm._text import shown
+from qavren_jvm._text import counted, shown
 
 ZERO_DECADE, INFINITE_DECADE = -13, 7
 Index: TypeAlias = tuple[int | str, ...]
@@ -110,3 +110,14 @@ class Difference:
             f"{self.beyond:,} of {self.elements:,} elements, at worst {shown(worst.actual)} "
             f"{first} and {shown(worst.expected)} {second}, at {list(worst.index)}"
         ) + (f" of {worst.case}" if worst.case not in ("", case) else "")
+
+
+@dataclass
+class ResultFigures:
+    samples: int
+    samples_compared: int = 0
+    parts: dict[str, Difference] = field(default_factory=dict)
+    """By their path in the result."""
+
+    def __str__(self) -> str:
+        return f"Results: {self.samples_compared:,} of {counted(self.samples, 'sample')} compared"

@@ -2,24 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from enum import Enum
 
 from qavren_jvm._report.figures import Difference
 from qavren_jvm._report.problems import Cases, Failure, FailureKind, Inconclusive
 from qavren_jvm._report.statement import Statement
 from qavren_jvm._text import counted
-
-
-@dataclass
-class ResultFigures:
-    samples: int
-    samples_compared: int = 0
-    parts: dict[str, Difference] = field(default_factory=dict)
-    """By their path in the result."""
-
-    def __str__(self) -> str:
-        return f"Results: {self.samples_compared:,} of {counted(self.samples, 'sample')} compared"
 
 
 class Effect(Statement):
@@ -51,7 +39,9 @@ class ResultDiffers(Statement):
     fix = "No known mistake explains it. Compare the code that follows the run on each side."
 
     def __str__(self) -> str:
-        return f"In {self.part!r}, {self.difference.describe('in Java', 'in Python')}. {self.effect}"
+        return (
+            f"In {self.part!r}, {self.difference.describe('in Java', 'in Python')}. {self.effect}"
+        )
 
 
 class ResultFollows(ResultDiffers):
@@ -99,7 +89,9 @@ class BothFail(Statement):
     java: Failure
     python: Failure
     fix = "Those samples were not compared. Mend or remove them."
-    text = "Neither side gives a result for {samples}. Java: {java.detail}. Python: {python.detail}."
+    text = (
+        "Neither side gives a result for {samples}. Java: {java.detail}. Python: {python.detail}."
+    )
 
 
 class NoRun(Inconclusive):

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from qavren_jvm._report.statement import Statement
+from qavren_jvm._text import counted
 
 
 class Layout(StrEnum):
@@ -97,9 +98,10 @@ class OtherStep(Statement):
 class Recomputed(Statement):
     side: str
     recipe: Recipe | None
-    samples: Statement
+    samples: int
 
     def __str__(self) -> str:
         if self.recipe is None:
             return f"{self.side}'s result is none of the usual reductions of its raw outputs."
-        return f"Recomputed from its raw outputs in {self.samples}: {self.side} {self.recipe}."
+        samples = counted(self.samples, "sample")
+        return f"Recomputed from its raw outputs in {samples}: {self.side} {self.recipe}."

@@ -9,7 +9,7 @@ from typing import Any
 
 from qavren_jvm._options import ExecutionMode, OptLevel
 from qavren_jvm._report.data import as_data
-from qavren_jvm._report.figures import Difference, Status
+from qavren_jvm._report.figures import Difference, ResultFigures, Status
 from qavren_jvm._report.location import Location
 from qavren_jvm._report.pictures import Pictures
 from qavren_jvm._report.problems import CouldNotRun, Inconclusive, Several
@@ -179,6 +179,8 @@ class Report:
     conclusive: bool = True
     stage: Stage | None = None
     """The first in which two pipelines part."""
+    results: ResultFigures | None = None
+    """How the final results of two pipelines differ."""
 
     @property
     def verdict(self) -> Verdict:

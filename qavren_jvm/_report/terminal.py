@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from qavren_jvm._report import wording
-from qavren_jvm._report.figures import Status
+from qavren_jvm._report.figures import ResultFigures, Status
 from qavren_jvm._report.results import Cell, Finding, Report
 from qavren_jvm._text import printable
 
@@ -57,6 +57,8 @@ def _parts(report: Report) -> Iterator[RenderableType]:
             len(report.cells) == 1 or cell.status is not Status.BIT_IDENTICAL
         ):
             yield from _cell(cell)
+    if report.results:
+        yield from _results(report.results)
     for finding, cells in wording.grouped(report.findings):
         yield _finding(finding, cells if len(report.cells) > 1 else [])
         yield ""
@@ -78,6 +80,18 @@ def _cell(cell: Cell) -> Iterator[RenderableType]:
     if cell.rows and cell.rows.worst:
         worst = ((row, f"{row.error:.3g}", "yes" * row.label_flipped) for row in cell.rows.worst)
         yield table(("Worst rows", "Error", "Label flipped"), (map(plain, row) for row in worst))
+
+
+def _results(results: ResultFigures) -> Iterator[RenderableType]:
+    yield plain(results)
+    columns = wording.figures(results.parts)
+    rows = (
+        [plain(name), _status(each.status)]
+        + [plain(column.get(name, "")) for column in columns.values()]
+        for name, each in results.parts.items()
+    )
+    if results.parts:
+        yield table(["Part", "Result", *columns], rows)
 
 
 def _finding(finding: Finding, cells: list[str]) -> Table:

@@ -11,6 +11,8 @@ from qavren_jvm._text import counted
 
 
 def versions(report: Report) -> str:
+    if not report.java_versions:
+        return "No run of a model was compared"
     java = f"ONNX Runtime Java {', '.join(report.java_versions)}"
     return f"{java} against Python {report.python_version}" if report.python_version else java
 
@@ -20,7 +22,8 @@ def summary(report: Report) -> str:
     parts = [counted(count, severity) for severity, count in sorted(counts.items())]
     if report.verdict is Verdict.INCONCLUSIVE:
         parts.insert(0, _why_inconclusive(report))
-    return ", ".join(parts) or "no findings"
+    stage = f"; the first stage that differs is the {report.stage}" if report.stage else ""
+    return (", ".join(parts) or "no findings") + stage
 
 
 def _why_inconclusive(report: Report) -> str:

@@ -45,13 +45,12 @@ def _listen(parent: BinaryIO, requests: "queue.SimpleQueue[Any]") -> None:
         os._exit(0)  # as a run may never return
 
 
-def main() -> None:
-    """The one argument is this worker's temporary folder."""
+def serve(handler: object) -> None:
+    """The process's one argument is this worker's temporary folder."""
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever an engine prints must stay out of the replies
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(sys.stdin.buffer, requests), daemon=True).start()
-    handler = Requests()
     while True:
         method, *arguments = requests.get()
         try:
@@ -64,4 +63,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    serve(Requests())

@@ -11,7 +11,7 @@ import qavren_jvm as qj
 from qavren_jvm._codegen.migration import migrate
 from qavren_jvm._codegen.source_code import identifiers
 
-from support import cli, tool
+from support import NEWEST, cli, tool
 
 
 def run_in(folder, *module_and_arguments):
@@ -43,6 +43,21 @@ def test_a_wrong_port_fails_and_nothing_is_overwritten(recorded, tmp_path):
     with pytest.raises(qj.OptionsError, match="exists"):
         migrate(folder, port)
     assert (port / "my_model.py").read_text() == edited
+
+
+def test_identical_sessions_are_one_module_and_unused_ones_none(recorded, tmp_path):
+    session = recorded("values")
+    shutil.copytree(session, session.with_name("session-twin"))
+    no_runs = shutil.ignore_patterns("test_data_set_*")
+    shutil.copytree(session, session.with_name("session-idle"), ignore=no_runs)
+    facts = session / "test_data_set_0/run.json"
+    facts.write_text(json.dumps(json.loads(facts.read_text()) | {"error": "it threw"}))
+    result = migrate(session.parent, port := tmp_path / "port")
+    assert len(list(port.glob("*.py"))) == 2
+    assert result.unused_sessions == ["session-idle"]
+    assert "leaves out test_data_set_0" in result.findings[0].message
+    assert (port / "requirements.txt").read_text() == f"onnxruntime=={NEWEST}\n"
+    assert_passes(port, 4)
 
 
 def test_any_name_becomes_an_identifier():

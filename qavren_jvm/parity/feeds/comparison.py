@@ -17,6 +17,11 @@ from qavren_jvm.parity.spec import Spec
 from qavren_jvm.recording.folders import RecordedSession
 from qavren_jvm.recording.translation import translate
 
+AFTER_THE_RUN = (
+    "The inputs and the model's outputs agree, so any remaining difference arises after "
+    "the run. `qavren-jvm pipeline` compares the final results."
+)
+
 
 def with_python_side(session: RecordedSession, spec: Spec, notes: list[str]) -> Spec:
     """If the inputs are Python's recording, Python's side is replayed as it ran there."""
@@ -66,7 +71,4 @@ def compare_feeds(sessions: list[RecordedSession], spec: Spec, report: Report) -
     elif any(finding.severity is ERROR for finding in report.findings):
         report.stage = Stage.MODEL
     elif report.conclusive:
-        report.notes.append(
-            "The inputs and the model's outputs agree, so any remaining difference arises after "
-            "the run. `qavren-jvm pipeline` compares the final results."
-        )
+        report.notes.append(AFTER_THE_RUN)

@@ -10,11 +10,11 @@ import numpy as np
 from qavren_jvm._model import Array
 from qavren_jvm._report import Mismatch
 from qavren_jvm.parity.metrics import Metrics, Tolerance, measure_outputs
-from qavren_jvm.parity.pipelines.values import Fields
+from qavren_jvm.parity.pipelines.values import Fields, has_evidence
 
 
 class Alignment:
-    """A part is named by its path, such as `result.boxes[].score`, and gathers all that lie there."""
+    """A part is named by its path, such as `result.boxes[].score`, and has all that lie there."""
 
     def __init__(self, java: Any, python: Any) -> None:
         self._found: defaultdict[str, list[tuple[Array, Array]]] = defaultdict(list)
@@ -86,7 +86,7 @@ class Alignment:
         if len(alike) != 1:
             return None
         inner = contents.pop(alike[0])
-        held = (path for path, each in contents.items() if each is not None and np.size(each))
+        held = (path for path, each in contents.items() if has_evidence(each))
         self.left_out |= {f"{side}'s {path}": None for path in held}
         return inner
 
@@ -103,7 +103,7 @@ def _contents(path: str, value: Any, is_wanted: Callable[[Any], bool]) -> Iterat
 def _kind(value: Any) -> str:
     if isinstance(value, np.ndarray | np.generic):
         return "an array" if value.ndim else "a number"
-    kinds = {dict: "fields", Fields: "fields", list: "a list", str: "text"}
+    kinds: dict[type, str] = {dict: "fields", Fields: "fields", list: "a list", str: "text"}
     return kinds.get(type(value), "nothing")
 
 

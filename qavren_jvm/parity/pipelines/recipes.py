@@ -8,6 +8,7 @@ import numpy as np
 
 from qavren_jvm._model import Array, is_float
 from qavren_jvm._report.recipes import Activation, Layout, Pooling, Recipe
+from qavren_jvm.parity.pipelines.runs import mask_of
 from qavren_jvm.recording.folders import Run
 
 _ATOL, _RTOL = 1e-5, 1e-4  # float32's, with `atol` in proportion to the result
@@ -18,9 +19,9 @@ def recipes_for(result: Array, run: Run, among: list[Recipe] | None = None) -> l
     """All that make `result` of this run's outputs, the simplest first."""
     if not is_float(result.dtype) or not np.isfinite(result).all():
         return []
-    wanted, outputs, mask = result.astype(np.float64).ravel(), _float_outputs(run), _mask(run)
+    wanted, outputs, mask = result.astype(np.float64).ravel(), _float_outputs(run), mask_of(run)
     atol = _ATOL * np.sqrt(np.mean(wanted**2)) if wanted.size else 0
-    candidates = _all_recipes(outputs) if among is None else among
+    candidates = _all_recipes(outputs) if among is None else sorted(among)
     found = []
     with np.errstate(all="ignore"):
         for start, recipes in itertools.groupby(candidates, key=lambda recipe: recipe[:3]):
@@ -32,11 +33,11 @@ def recipes_for(result: Array, run: Run, among: list[Recipe] | None = None) -> l
                 made = _finished(pooled, recipe, wanted.size)
                 if made is not None and np.allclose(made, wanted, _RTOL, atol):
                     found.append(recipe)
-    return sorted(found, key=lambda recipe: recipe.steps)
+    return sorted(found, key=_simplicity)
 
 
 def is_padded(run: Run) -> bool:
-    return (mask := _mask(run)) is not None and not mask.all()
+    return (mask := mask_of(run)) is not None and not mask.all()
 
 
 def preferring_masks(recipes: list[Recipe]) -> list[Recipe]:
@@ -68,11 +69,6 @@ def _as_array(value: Any) -> Array:
     if isinstance(value, list) and all(isinstance(each, dict) for each in value):  # of a ZipMap
         return np.array([[each[key] for key in sorted(each)] for each in value])
     return value if isinstance(value, np.ndarray) else np.zeros(0)
-
-
-def _mask(run: Run) -> Array | None:
-    masks = (np.asarray(value) != 0 for name, value in run.inputs.items() if "mask" in name.lower())
-    return next(masks, None)
 
 
 def _laid_out(array: Array, layout: Layout) -> Array | None:
@@ -120,3 +116,7 @@ def _finished(array: Array, recipe: Recipe, size: int) -> Array | None:
     if recipe.normalised:
         array = array / np.linalg.norm(array, axis=-1, keepdims=True)
     return np.sort(array)[::-1][:size] if recipe.best_only else array.ravel()
+
+
+def _simplicity(recipe: Recipe) -> tuple[int, ...]:
+    return recipe.steps, list(Layout).index(recipe.layout), list(Pooling).index(recipe.pooling)

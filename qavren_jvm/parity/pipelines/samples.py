@@ -26,7 +26,9 @@ def read_samples(given: Any, notes: list[str]) -> list[Sample]:
         samples = list(_files(path, notes) if path.is_dir() else _lines(path, notes))
     elif isinstance(given, Iterable) and not isinstance(given, bytes | Mapping):
         if hasattr(given, "columns"):
-            raise InputError("A table is not a list of samples.", hint="Give its rows, or a column.")
+            raise InputError(
+                "A table is not a list of samples.", hint="Give its rows, or a column."
+            )
         samples = [_numbered("sample", number, each) for number, each in enumerate(given, 1)]
     else:
         raise InputError(f"samples is a path or a list of samples, not a {type(given).__name__}.")

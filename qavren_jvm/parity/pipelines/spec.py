@@ -57,7 +57,7 @@ class PipelineSpec(WorkerLimits):
     atol: float | None = option(float, flag=Flag("absolute tolerance of the results", "X"))
     rtol: float | None = option(float, flag=Flag("relative tolerance of the results", "X"))
     input_atol: Mapping[str, float] = option(
-        _by_input, FrozenMap(), flag=Flag("accept this difference of an input", "[INPUT=]X")
+        _by_input, FrozenMap(), flag=Flag("accept this much in a recorded input", "[INPUT=]X")
     )
     input_rtol: Mapping[str, float] = option(
         _by_input, FrozenMap(), flag=Flag("the same, relative", "[INPUT=]X")

@@ -42,8 +42,7 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, bytes | bytearray):
         return np.frombuffer(value, np.uint8).copy()
     if isinstance(value, numbers.Real | Decimal) and not isinstance(value, np.generic):
-        is_whole = isinstance(value, int) and -(2**63) <= value < 2**63
-        return np.array(int(value) if is_whole else float(value))
+        return np.array(value if isinstance(value, int) and abs(value) < 2**63 else float(value))
     if isinstance(value, Mapping):
         return {_key(key): plain(item, depth + 1) for key, item in value.items()}
     if hasattr(value, "__array__"):
@@ -90,7 +89,7 @@ def _stacked(items: list[Any]) -> Any:
 def has_evidence(value: Any) -> bool:
     """Whether it holds a finite number or a string, without which agreement proves nothing."""
     if isinstance(value, np.ndarray):
-        return bool(np.isfinite(value).any())
+        return bool(value.size if value.dtype == object else np.isfinite(value).any())
     if isinstance(value, dict | list):
         return any(map(has_evidence, value.values() if isinstance(value, dict) else value))
     return value is not None

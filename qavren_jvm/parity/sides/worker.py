@@ -42,6 +42,8 @@ class WorkerLimits(Declared):
 class Worker:
     """Starts when needed, and again after a crash. Follow each `send` with one `receive`."""
 
+    _main = "qavren_jvm._worker"
+
     def __init__(self, side: Side, settings: Settings, limits: WorkerLimits) -> None:
         self._side, self._settings, self._timeout = side, settings, limits.timeout
         self._jar = None if side.backend == "native" else side.runtime
@@ -63,29 +65,26 @@ class Worker:
             return
         self._folder = tempfile.TemporaryDirectory(prefix="qavren-")
         self._output = Path(self._folder.name, "log")
-        own = {name: value for name, value in os.environ.items() if "QAVREN_JVM_" not in name}
-        wheel = [str(self._side.runtime)] if self._side.runtime and not self._jar else []
-        own |= {"PYTHONPATH": os.pathsep.join(wheel + sys.path), "OPENBLAS_NUM_THREADS": "1"}
         with self._output.open("wb") as log:
             self._process = process = psutil.Popen(
                 [
                     sys.executable,
                     "-P",
                     "-m",
-                    "qavren_jvm._worker",
+                    self._main,
                     self._folder.name,
                 ],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
-                env=own,
+                env=self._environment(),
                 start_new_session=True,  # Ctrl-C is for the parent, which then ends us
             )
         _log.debug("Worker %d runs %s on %s", process.pid, self._side.name, self._side.runtime)
         self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(target=_listen, args=(process.stdout, self._replies), daemon=True).start()
         self._starting = True
-        self.send("start", self._child_settings(), "jvm" if self._jar else "native")
+        self.send("start", *self._start_arguments())
 
     def send(self, *request: Any) -> None:
         self.start()
@@ -108,6 +107,14 @@ class Worker:
             with suppress(BrokenPipeError):
                 process.stdin.close()
             self._folder.cleanup()
+
+    def _environment(self) -> dict[str, str]:
+        own = {name: value for name, value in os.environ.items() if "QAVREN_JVM_" not in name}
+        wheel = [str(self._side.runtime)] if self._side.runtime and not self._jar else []
+        return own | {"PYTHONPATH": os.pathsep.join(wheel + sys.path), "OPENBLAS_NUM_THREADS": "1"}
+
+    def _start_arguments(self) -> tuple[Any, ...]:
+        return self._child_settings(), "jvm" if self._jar else "native"
 
     def _child_settings(self) -> dict[str, Any]:
         short_lived = (

@@ -74,7 +74,7 @@ def to_argument(value: Any, declared: Any) -> Argument:
     if isinstance(value, np.ndarray | np.generic):
         if value.ndim == 1 and wanted.isArray() and _holds(wanted.getComponentType(), value):
             return Argument(JClass(wanted)(np.ascontiguousarray(value)), 0)
-        return to_argument(list(value) if value.ndim > 1 else value.tolist(), declared)
+        return to_argument(list(np.asarray(value)) if value.ndim > 1 else value.tolist(), declared)
     if value is None and not wanted.isPrimitive():
         return Argument(None, 0)
     if isinstance(value, list | tuple):
@@ -91,7 +91,8 @@ def _single(value: Any, wanted: Any) -> Argument:
         distance = 2 * list(makers).index(name) + (boxed == wanted)  # int before Integer
         return Argument(makers[name](value), distance)
     if makers:
-        natural = "java.lang.Long" if type(value) is int and abs(value) >> 31 else [*makers][0]
+        is_long = type(value) is int and abs(value) >= 2**31
+        natural = "java.lang.Long" if is_long else next(iter(makers))
         if wanted.isInstance(made := makers[natural](value)):
             return Argument(made, 2 * _SUPERTYPE + (wanted == jdk.Object.class_))
     raise _unfit(value, wanted)

@@ -98,7 +98,7 @@ def _properties(kind: Any) -> dict[str, Callable[[Any], Any]]:
         for name, method in sorted(methods.items())
         if (found := _GETTER(name))
     }
-    shown, hidden = {}, {}
+    shown, hidden = dict[str, Any](), dict[str, Any]()
     for field in _fields(kind):
         name = str(field.getName())
         if method := getters.get(name) or methods.get(name):

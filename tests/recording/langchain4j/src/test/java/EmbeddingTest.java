@@ -1,12 +1,12 @@
 import static org.junit.Assert.assertEquals;
 
-import dev.langchain4j.model.embedding.onnx.allminilml6v2.AllMiniLmL6V2EmbeddingModel;
+import dev.langchain4j.model.embedding.onnx.allminilml6v2q.AllMiniLmL6V2QuantizedEmbeddingModel;
 import org.junit.Test;
 
 public class EmbeddingTest {
   @Test
   public void embedsSentences() {
-    AllMiniLmL6V2EmbeddingModel model = new AllMiniLmL6V2EmbeddingModel();
+    var model = new AllMiniLmL6V2QuantizedEmbeddingModel();
     for (String sentence : new String[] {"A first sentence.", "And one that is a little longer."}) {
       assertEquals(384, model.embed(sentence).content().dimension());
     }

@@ -1,0 +1,55 @@
+"""Ports of App.java, right and wrong."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import onnxruntime
+
+session = onnxruntime.InferenceSession("model.onnx")
+
+
+def tokens(text, length=0):
+    ids = np.array([[ord(each) for each in text.ljust(length, "\0")]])
+    return session.run(None, {"input_ids": ids, "attention_mask": np.int64(ids != 0)})[0][0]
+
+
+def embed(text):
+    return tokens(text).astype(float).mean(0).tolist()
+
+
+def embed_file(path):
+    return embed(path.read_text())
+
+
+def counts_padding(text):
+    return tokens(text, 20).mean(0)
+
+
+def lower_and_first(text):
+    first = tokens(text.lower())[0]
+    return first / np.linalg.norm(first)
+
+
+def hangs(text):
+    return time.sleep(60) if text == "slow" else embed(text)
+
+
+@dataclass
+class Verdict:
+    top_label: str
+    odd_score: float
+
+
+def classify(text, weight=3):
+    mean = embed(text)
+    return Verdict("yes" if mean[0] > 0 else "no", weight * mean[1] + mean[2])
+
+
+def shifted(text, weight=3):
+    """Each letter is the next one, which the model barely notices."""
+    return classify("".join(chr(ord(each) + 1) for each in text), weight)
+
+
+def shifted_and_wrong(text):
+    return shifted(text, 2)
