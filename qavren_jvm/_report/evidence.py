@@ -111,7 +111,7 @@ class Steady(Statement):
 
 
 class OtherProcessor(Statement):
-    fix = "The same jar, options and inputs give other numbers here. Replay on that processor."
+    fix = "The same release, options and inputs give other numbers here. Replay on that processor."
 
 
 class Unsteady(Statement):
@@ -147,3 +147,10 @@ class ChangedIn(Statement):
     before: str
     release: str
     text = "Bisected: it changed in onnxruntime {release}. The release before is {before}."
+
+
+class KeepOut(Statement):
+    fix = (
+        "Keep such inputs from the model, since a crash in the engine ends the JVM too. "
+        "--no-edge-cases leaves them out here."
+    )

@@ -65,6 +65,7 @@ class ModelComparison:
     ) -> list[Batch]:
         if recording is not None:
             self.others = counterparts(self._sessions[0], recording)
+            self._list_broken_runs()
             return recorded_batches(self.others)
         notes, left_out = Notes(), list[LeftOut]()
         items = given.read(self._spec.inputs, self._signature, self._spec, notes)
@@ -82,6 +83,14 @@ class ModelComparison:
             )
         names = self._signature.inputs.keys()
         return [batch for batch in batches if is_only_model or batch.inputs.keys() <= names]
+
+    def _list_broken_runs(self) -> None:
+        """Python's. The replay has told of Java's."""
+        facts = (run for session in self.others for run in session.run_facts())
+        if names := [run.name for run in facts if not is_whole(run)]:
+            runs = f"Python's {problems.Cases(names, len(names), 'run')}"
+            why = "the run threw, or an input was not recorded"
+            self._add(WARNING, problems.NotCompared(runs, why, "Replay that recording alone."))
 
     def _compare_inputs(self, pairs: list[RowPair]) -> None:
         for java, python in pairs:

@@ -12,7 +12,7 @@ from qavren_jvm._text import counted
 from qavren_jvm.errors import InputError
 from qavren_jvm.parity.feeds.rows import Batch, Row, rows_of
 from qavren_jvm.parity.inputs.case import Case, Given, LeftOut
-from qavren_jvm.recording.folders import RecordedSession, read_recording, session_folders
+from qavren_jvm.recording.folders import RecordedSession, Run, read_recording, session_folders
 
 MAX_ROWS = 1_000_000
 """Of each side. All of them are held in memory to be paired."""
@@ -33,7 +33,6 @@ def counterparts(java: RecordedSession, others: Sequence[RecordedSession]) -> li
 
 
 def recorded_batches(sessions: Sequence[RecordedSession]) -> list[Batch]:
-    """Runs that threw are left to the replay."""
     return [
         Batch(
             f"{session.folder.name}/{run.name}" if sessions[1:] else run.name,
@@ -43,8 +42,12 @@ def recorded_batches(sessions: Sequence[RecordedSession]) -> list[Batch]:
         )
         for session in sessions
         for run in session.runs()
-        if run.error is None
+        if is_whole(run)
     ]
+
+
+def is_whole(run: Run) -> bool:
+    return run.error is None and not run.unrecorded_inputs
 
 
 def given_batches(
@@ -74,7 +77,7 @@ def all_rows(batches: Iterable[Batch], batched: Sequence[str]) -> list[Row]:
 
 
 def _fed_names(session: RecordedSession) -> set[str] | None:
-    return next((set(run.inputs) for run in session.runs() if run.error is None), None)
+    return next((set(run.inputs) for run in session.runs() if is_whole(run)), None)
 
 
 def _as_array(name: str, value: Any, signature: Signature) -> Array:

@@ -1,99 +1,110 @@
 package qavren.recorder;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.Arrays;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
 /** ORT's values as ONNX's TensorProto, SequenceProto and MapProto. */
 final class Values {
-  // Each at its number in TensorProto.DataType. Java numbers them otherwise.
-  private static final List<String> TYPES =
-      Arrays.asList(
-          ("UNDEFINED FLOAT UINT8 INT8 UINT16 INT16 INT32 INT64 STRING BOOL FLOAT16 DOUBLE UINT32"
-                  + " UINT64 COMPLEX64 COMPLEX128 BFLOAT16 FLOAT8E4M3FN FLOAT8E4M3FNUZ FLOAT8E5M2"
-                  + " FLOAT8E5M2FNUZ")
-              .split(" "));
   private static final int FLOAT = 1, INT64 = 7, STRING = 8, DOUBLE = 11;
-  private static final int DIMS = 1, DATA_TYPE = 2, STRING_DATA = 6, TENSOR_NAME = 8, RAW_DATA = 9;
+  private static final int DATA_TYPE = 2, STRING_DATA = 6, RAW_DATA = 9;
   private static final int NAME = 1, ELEM_TYPE = 2, TENSOR_VALUES = 3, MAP_VALUES = 6;
   private static final int KEY_TYPE = 2, KEYS = 3, STRING_KEYS = 4, VALUES = 5;
   private static final int OF_TENSORS = 1, OF_MAPS = 4;
+  // The heap that Java takes for each, beyond its content.
+  private static final int ITEM_BYTES = 256, ENTRY_BYTES = 256;
 
   private Values() {}
 
-  /** The message points into the value's own memory, so write it while the value is open. */
-  static Message encode(String name, Object value) throws ReflectiveOperationException {
-    if (Ort.is(value, "OnnxTensor")) {
-      return tensor(name, value);
+  /**
+   * {@code textBytes} is the heap that the strings of the run's inputs take. For the strings of an
+   * output, whose length nothing tells, that is the best guess.
+   *
+   * <p>For a tensor of numbers, returns the message, which goes on showing the tensor's memory. No
+   * other value can change, as the engine has its own copy.
+   */
+  static Message write(ValueFile file, String name, Object value, long textBytes)
+      throws ReflectiveOperationException, IOException, Limit.Reached {
+    if (value == null || Ort.isClosed(value)) {
+      throw new UnsupportedOperationException(name + " is null or closed");
     }
     if (Ort.is(value, "OnnxSequence")) {
-      return sequence(name, value);
+      writeSequence(file, name, value, textBytes);
+      return null;
     }
-    if (Ort.is(value, "OnnxMap")) {
-      return map(name, (Map<?, ?>) Ort.call(value, "getValue"));
+    if (!Ort.is(value, "OnnxTensor")) {
+      file.append(whole(name, value, textBytes));
+      return null;
     }
-    throw new UnsupportedOperationException(name + " is a " + value.getClass().getSimpleName());
-  }
-
-  private static Message tensor(String name, Object tensor) throws ReflectiveOperationException {
-    Object info = Ort.call(tensor, "getInfo");
-    String javaName = ((Enum<?>) info.getClass().getField("onnxType").get(info)).name();
-    int type = TYPES.indexOf(javaName.substring(javaName.lastIndexOf('_') + 1));
-    if (type <= 0) {
-      throw new UnsupportedOperationException(name + " has a type that Java cannot read");
+    Tensor tensor = new Tensor(name, value);
+    if (tensor.isText()) {
+      file.append(tensor.header());
+      writeStrings(file, tensor, textBytes);
+      return null;
     }
-    Message message = new Message();
-    long elements = 1;
-    for (long size : (long[]) Ort.call(info, "getShape")) {
-      message.number(DIMS, size);
-      elements *= size;
-    }
-    message.number(DATA_TYPE, type).text(TENSOR_NAME, name);
-    if (elements == 0) {
-      return message;
-    }
-    if (type == STRING) {
-      return strings(message, Ort.call(tensor, "getValue"));
-    }
-    // The engine's own bytes, whatever byte order the application meant them to have.
-    ByteBuffer content = (ByteBuffer) Ort.call(tensor, "getBuffer");
-    if (content.remaining() < elements) {
-      throw new UnsupportedOperationException(name + " is over 2 GiB");
-    }
-    return message.end(RAW_DATA, content);
-  }
-
-  private static Message strings(Message message, Object nested) {
-    if (nested instanceof String) {
-      return message.text(STRING_DATA, (String) nested);
-    }
-    for (Object item : (Object[]) nested) {
-      strings(message, item);
-    }
+    Message message = tensor.numbers();
+    file.append(message);
     return message;
   }
 
-  private static Message sequence(String name, Object sequence)
-      throws ReflectiveOperationException {
+  private static void writeStrings(ValueFile file, Tensor tensor, long textBytes)
+      throws ReflectiveOperationException, IOException, Limit.Reached {
+    file.requireRoom(2 * tensor.elements);
+    synchronized (Heap.TURN) {
+      for (String text : tensor.strings(textBytes)) {
+        ByteBuffer content = ByteBuffer.wrap(text.getBytes(StandardCharsets.UTF_8));
+        file.append(new Message().end(STRING_DATA, content));
+      }
+    }
+  }
+
+  private static void writeSequence(ValueFile file, String name, Object sequence, long textBytes)
+      throws ReflectiveOperationException, IOException, Limit.Reached {
     Object info = Ort.call(sequence, "getInfo");
     boolean ofMaps = (Boolean) Ort.call(info, "isSequenceOfMaps");
-    Message message = new Message().text(NAME, name);
-    message.number(ELEM_TYPE, ofMaps ? OF_MAPS : OF_TENSORS);
-    if (info.getClass().getField("length").getInt(info) == 0) {
-      return message;
+    long length = (Integer) Ort.field(info, "length");
+    file.append(new Message().text(NAME, name).number(ELEM_TYPE, ofMaps ? OF_MAPS : OF_TENSORS));
+    if (length == 0) {
+      return;
     }
-    List<?> items = (List<?>) Ort.call(sequence, "getValue");
-    try {
-      for (Object item : items) {
-        message.message(ofMaps ? MAP_VALUES : TENSOR_VALUES, encode("", item));
+    file.requireRoom(2 * length);
+    synchronized (Heap.TURN) {
+      Heap.require(length * ITEM_BYTES);
+      List<?> items = (List<?>) Ort.call(sequence, "getValue");
+      try {
+        for (Object item : items) {
+          Message inner = whole("", item, textBytes);
+          file.append(new Message().end(ofMaps ? MAP_VALUES : TENSOR_VALUES, inner));
+        }
+      } finally {
+        for (Object item : items) {
+          Ort.call(item, "close"); // copies that were made for us
+        }
       }
-    } finally {
-      for (Object item : items) {
-        Ort.call(item, "close"); // copies that were made for us
-      }
+    }
+  }
+
+  /** The message may point into the value's own memory, so write it while the value is open. */
+  private static Message whole(String name, Object value, long textBytes)
+      throws ReflectiveOperationException, Limit.Reached {
+    if (Ort.is(value, "OnnxMap")) {
+      Heap.require((long) ENTRY_BYTES * (Integer) Ort.call(value, "size"));
+      return map(name, (Map<?, ?>) Ort.call(value, "getValue"));
+    }
+    if (!Ort.is(value, "OnnxTensor")) {
+      throw new UnsupportedOperationException(name + " is a " + value.getClass().getSimpleName());
+    }
+    Tensor tensor = new Tensor(name, value);
+    if (!tensor.isText()) {
+      return tensor.numbers();
+    }
+    Message message = tensor.header();
+    for (String text : tensor.strings(2 * textBytes)) { // the message holds them a second time
+      message.text(STRING_DATA, text);
     }
     return message;
   }
@@ -109,9 +120,9 @@ final class Values {
       } else {
         message.number(KEYS, (Long) entry.getKey());
       }
-      values.message(TENSOR_VALUES, scalar(entry.getValue()));
+      values.copy(TENSOR_VALUES, scalar(entry.getValue()));
     }
-    return message.number(KEY_TYPE, keyType).message(VALUES, values);
+    return message.number(KEY_TYPE, keyType).end(VALUES, values);
   }
 
   private static Message scalar(Object value) {

@@ -11,6 +11,7 @@ from qavren_jvm.parity.mistakes.kinds import mean_and_scale, other_factor, swapp
 from qavren_jvm.parity.mistakes.mistake import Mistake
 from qavren_jvm.parity.mistakes.pictures.alignment import COARSE, Alignment
 from qavren_jvm.parity.mistakes.pictures.conventions import (
+    EXACT,
     KNOWN,
     Convention,
     convention_of,
@@ -31,8 +32,12 @@ class Colours:
     """For each of Java's channels, Python's that it holds."""
     brighter: str | None = None
     """The side that has sRGB's gamma curve applied once more than the other."""
-    slack: float = 0.05
+    slack: float = EXACT
     """Levels within which two conventions are the same one."""
+
+    @property
+    def are_known(self) -> bool:
+        return bool(self.java.name and self.python.name)
 
     def levels(self, java: Array, python: Array) -> tuple[Array, Array]:
         """Both pictures from 0 to 255, with these mistakes undone."""
@@ -66,7 +71,7 @@ class Colours:
         errors = (self.java.to_bytes(each) - probes for each in (theirs, theirs[:, self.order]))
         if any(np.abs(error).max() < self.slack for error in errors):
             return True
-        if self.java.name and self.python.name:
+        if self.are_known:
             return False
         # Unknown constants that stayed in place cancel out when the swap is made twice over.
         slope, offset = self._line(self.order)
@@ -81,8 +86,7 @@ class Colours:
         return (one - zero) / self.java.std, (zero - self.java.mean) / self.java.std
 
     def _normalisation(self) -> Mistake:
-        are_known = self.java.name and self.python.name
-        slope, offset = self._line(sorted(self.order) if are_known else self.order)
+        slope, offset = self._line(sorted(self.order) if self.are_known else self.order)
         factor = float(np.median(slope))
         probes = self.python.from_bytes(np.outer([64, 192], np.ones(len(slope))))
         error = (probes * (slope - factor) + offset) * self.java.std

@@ -16,6 +16,7 @@ _CHANNELS = (1, 3, 4)
 _SMALLEST_SIDE = 5
 _SMALLEST_PHOTOGRAPH = 16
 _MOST_PIXELS = 640 * 640  # of a larger picture, every second or third is read, and so on
+_LARGEST_VALUE = 1e9
 _ROUGHEST = 1.3
 
 
@@ -59,6 +60,8 @@ def readings(row: Array) -> list[Picture]:
     shape = (1, *row.shape) if row.ndim == 2 else row.shape
     if row.dtype.kind in "OUSbc" or not (declared := declared_order(shape)):
         return []
+    if not -_LARGEST_VALUE < float(row.min()) <= float(row.max()) < _LARGEST_VALUE:  # or NaN
+        return []
     height, width, depth = (shape[declared.index(axis)] for axis in "HWC")
     stride = math.ceil(math.sqrt(height * width / _MOST_PIXELS))
     found = []
@@ -69,7 +72,7 @@ def readings(row: Array) -> list[Picture]:
             else:
                 pixels = row.reshape(*size, depth)
             found.append(Picture(_by_plane(pixels[::stride, ::stride]), row.shape, order, size))
-    return found if all(np.isfinite(each.pixels).all() for each in found) else []
+    return found
 
 
 def _by_plane(pixels: Array) -> Array:

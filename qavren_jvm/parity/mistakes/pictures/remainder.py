@@ -5,7 +5,14 @@ import numpy as np
 from qavren_jvm._model import Array
 from qavren_jvm.parity.mistakes.mistake import Mistake
 from qavren_jvm.parity.mistakes.pictures.alignment import COARSE, Alignment, fine_cells
-from qavren_jvm.parity.mistakes.pictures.filters import correlation, detail, rms
+from qavren_jvm.parity.mistakes.pictures.conventions import EXACT
+from qavren_jvm.parity.mistakes.pictures.filters import (
+    channels,
+    correlation,
+    detail,
+    rms,
+    standardised,
+)
 
 _ROUNDING = 0.55  # levels that truncating takes away, or that rounding adds to a pixel's detail
 _LARGEST_GREY_CHANGE = 35
@@ -42,27 +49,26 @@ def shade_mistakes(
 
 def pixel_mistakes(
     java: Array, python: Array, alignment: Alignment, is_reshaded: bool
-) -> list[Mistake] | None:
-    """For differences between single pixels. None if they have no name.
+) -> list[Mistake]:
+    """For differences between single pixels, all over the picture.
 
     `is_reshaded` says that gamma or a grey formula already accounts for some.
     """
     difference = java - python
-    if np.abs(difference).max() < 0.05:
+    if np.abs(difference).max() < EXACT:
         return []
     if is_reshaded:
         return [_resampling(java, python)] if _is_mostly_fine(java, python, alignment) else []
-    if not _is_everywhere(difference, python):
-        return None
     if _follows_edges(difference, java + python) or not _is_like_decoding(difference):
         return [_resampling(java, python)]
     found = (
         f"pixels differ by up to {np.abs(difference).max():.2g} levels of 255, and neither picture "
-        "is sharper; another JPEG decoder cannot be told from other rounding"
+        "is sharper; another JPEG decoder cannot be told from other rounding, or from a filter "
+        "that is nearly the same"
     )
     hint = (
         "Give both sides the picture as a PNG. If the difference goes, it was the decoder, and if "
-        "it stays, rounding. Either can be accepted with a tolerance."
+        "it stays, the arithmetic after it. Either can be accepted with a tolerance."
     )
     return [Mistake("decoder or rounding", found, hint)]
 
@@ -70,7 +76,7 @@ def pixel_mistakes(
 def _has_other_greys(java: Array, python: Array, alignment: Alignment) -> bool:
     """Formulas differ by little, so this allows only for what the pixels' differences can leak."""
     leak = max(0.06, 10 / min(java.shape[:2])) * rms(java - python)
-    has_other_cause = np.abs(java - python).max() < 2 or _is_mostly_fine(java, python, alignment)
+    has_other_cause = np.abs(java - python).max() < 3 or _is_mostly_fine(java, python, alignment)
     margin = 0.25 if has_other_cause else 0.02
     # Other shades mislead the alignment a little, so the pictures are also compared as they lie.
     views = (each.views(java, python, COARSE) for each in (alignment, Alignment()))
@@ -78,18 +84,29 @@ def _has_other_greys(java: Array, python: Array, alignment: Alignment) -> bool:
     return bool(rms(broad) > leak + _ROUNDING or broad.std() > leak + margin)
 
 
-def _is_everywhere(difference: Array, pixels: Array) -> bool:
-    """Whether it reaches nearly every part that has any detail, unlike a spot or a border."""
-    differs, varies = (np.abs(each).max(axis=2) for each in (difference, detail(pixels)))
-    changed, busy = _by_tile(differs[1:-1, 1:-1] > 0.05) > 0.01, _by_tile(varies > 1) > 0.1
-    return bool(changed.mean() > 0.2 and (changed & busy).sum() >= 0.8 * busy.sum())
+def is_patchy(java: Array, python: Array) -> bool:
+    """Whether some parts differ and others agree exactly, as around a spot or inside a border.
+
+    No filter, decoder or formula does that. Each tile is judged by itself, because a spot spoils
+    the line that is fitted through the whole picture.
+    """
+    if np.abs(java - python).max() < EXACT:
+        return False
+    agreements = [
+        all(
+            np.abs(standardised(ours) - standardised(theirs)).max() * theirs.std() < EXACT
+            for ours, theirs in zip(*map(channels, pair), strict=True)
+        )
+        for pair in zip(_tiles(java), _tiles(python), strict=True)
+        if pair[1].std(axis=(0, 1)).max() > 2  # a flat tile agrees under any filter
+    ]
+    return sum(agreements) >= 0.25 * len(agreements)
 
 
-def _by_tile(flags: Array) -> Array:
-    """The share that is set in each tile, but for those at the borders."""
-    strips = np.array_split(flags, _TILES + 2)[1:-1]
-    tiles = (np.array_split(strip, _TILES + 2, axis=1)[1:-1] for strip in strips)
-    return np.array([[tile.mean() for tile in row] for row in tiles])
+def _tiles(pixels: Array) -> list[Array]:
+    count = min(_TILES, min(pixels.shape[:2]) // 4)
+    strips = np.array_split(pixels, count)
+    return [tile for strip in strips for tile in np.array_split(strip, count, axis=1)]
 
 
 def _follows_edges(difference: Array, pixels: Array) -> bool:
@@ -115,7 +132,7 @@ def _is_mostly_fine(java: Array, python: Array, alignment: Alignment) -> bool:
     large = rms(ours - gain * theirs) / rms(ours)
     ours, theirs = detail(java), detail(python)
     beyond_rounding = max(rms(ours - gain * theirs) ** 2 - _ROUNDING**2, 0) ** 0.5
-    return beyond_rounding / min(rms(ours), gain * rms(theirs)) > 0.1 + 1.5 * large
+    return bool(beyond_rounding > (0.1 + 1.5 * large) * min(rms(ours), gain * rms(theirs)))
 
 
 def _resampling(java: Array, python: Array) -> Mistake:
