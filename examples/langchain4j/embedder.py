@@ -9,12 +9,12 @@ from tokenizers import Tokenizer
 
 with zipfile.ZipFile(next(Path("lib").glob("*-all-minilm-l6-v2-q-*.jar"))) as jar:
     session = onnxruntime.InferenceSession(jar.read("all-minilm-l6-v2-q.onnx"))
-    tokenizer = Tokenizer.from_str(jar.read("all-minilm-l6-v2-q-tokenizer.json").decode())
-tokenizer.no_padding()
+    tokenizer = Tokenizer.from_str(jar.read("all-minilm-l6-v2-q-tokenizer.json").decode()).compile()
 
 
 def token_vectors(text, special_tokens=True):
-    ids = np.array([tokenizer.encode(text, add_special_tokens=special_tokens).ids], np.int64)
+    encoding = tokenizer.encode(text, add_special_tokens=special_tokens, padding=None)
+    ids = np.array([encoding.ids], np.int64)
     feed = {
         "input_ids": ids,
         "attention_mask": np.ones_like(ids),

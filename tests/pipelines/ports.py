@@ -47,8 +47,8 @@ def classify(text, weight=3):
 
 
 def shifted(text, weight=3):
-    """Each letter is the next one, which the model barely notices."""
-    return classify("".join(chr(ord(each) + 1) for each in text), weight)
+    """The last letter is the next one, which the model barely notices."""
+    return classify(text[:-1] + chr(ord(text[-1]) + 1), weight)
 
 
 def shifted_and_wrong(text):

@@ -84,7 +84,8 @@ def test_a_function_may_call_java_and_a_hang_costs_one_sample(app):
         return jpype.JClass("App")().embed(text)
 
     report = compared(app, "hangs", through_jpype, ["one", "slow", "two"], timeout=4)
-    (finding,) = report.findings
+    finding, warm_ups = report.findings  # each call makes a new App, which warms up
+    assert warm_ups.severity == "warning"
     assert "sample 2 ('slow'). It hung" in finding.message
     assert (report.results.samples_compared, len(report.cells)) == (2, 1)
 
