@@ -13,7 +13,13 @@ from qavren_jvm.parity.feeds.effect import effect_of
 from qavren_jvm.parity.feeds.findings import input_finding
 from qavren_jvm.parity.feeds.outputs import OutputCheck
 from qavren_jvm.parity.feeds.pairing import Pairing, RowPair, pair_rows
-from qavren_jvm.parity.feeds.reading import all_rows, counterparts, given_batches, recorded_batches
+from qavren_jvm.parity.feeds.reading import (
+    all_rows,
+    counterparts,
+    given_batches,
+    is_whole,
+    recorded_batches,
+)
 from qavren_jvm.parity.feeds.rows import Batch, Row, batch_inputs
 from qavren_jvm.parity.inputs import given
 from qavren_jvm.parity.inputs.case import LeftOut
