@@ -40,9 +40,14 @@ public class App {
 
   record Verdict(String topLabel, double oddScore) {}
 
-  public Verdict classify(String text) throws OrtException {
-    float[] mean = embed(text);
-    return new Verdict(mean[0] > 0 ? "yes" : "no", 3 * mean[1] + mean[2]);
+  public static Verdict classify(float[] row) throws OrtException {
+    var env = OrtEnvironment.getEnvironment();
+    try (var session = env.createSession("doubler.onnx");
+        var x = OnnxTensor.createTensor(env, new float[][] {row});
+        var result = session.run(Map.of("x", x))) {
+      float[] y = ((float[][]) result.get(0).getValue())[0];
+      return new Verdict(y[0] > 0 ? "yes" : "no", 3 * y[1] + y[2]);
+    }
   }
 
   /** For conversions alone. */

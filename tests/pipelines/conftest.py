@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support import compile_java, model, saved
+from support import compile_java, doubler, model, saved
 
 HERE = Path(__file__).parent
 TOKENS = model("""g(int64[b, s] input_ids, int64[b, s] attention_mask) => (float[b, s, 4] hidden)
@@ -24,6 +24,7 @@ def app_classes(tmp_path_factory):
 def app(app_classes, tmp_path, monkeypatch):
     """The class path, in a current folder that has the model and the ports."""
     saved(tmp_path, TOKENS)
+    saved(tmp_path, doubler(), "doubler.onnx")
     shutil.copy(HERE / "ports.py", tmp_path)
     monkeypatch.chdir(tmp_path)
     return app_classes

@@ -41,15 +41,11 @@ class Verdict:
     odd_score: float
 
 
-def classify(text, weight=3):
-    mean = embed(text)
-    return Verdict("yes" if mean[0] > 0 else "no", weight * mean[1] + mean[2])
+def shifted(row, weight=3):
+    """Feeds slightly other numbers, as another resize would."""
+    (y,) = onnxruntime.InferenceSession("doubler.onnx").run(None, {"x": np.float32([row]) + 0.01})
+    return Verdict("yes" if y[0, 0] > 0 else "no", weight * y[0, 1] + y[0, 2])
 
 
-def shifted(text, weight=3):
-    """The last letter is the next one, which the model barely notices."""
-    return classify(text[:-1] + chr(ord(text[-1]) + 1), weight)
-
-
-def shifted_and_wrong(text):
-    return shifted(text, 2)
+def shifted_and_wrong(row):
+    return shifted(row, 2)

@@ -61,13 +61,16 @@ def test_four_mistakes_make_four_findings(app):
 
 @pytest.mark.slow
 def test_an_accepted_input_excuses_only_what_follows_from_it(app):
-    report = compared(app, "shifted", "App#classify", input_atol=1)
+    rows = [[1, 2, 3, 4], [-50, 60, 70, 80]]
+    report = compared(app, "shifted", "App#classify", rows, input_atol=0.02)
     assert report.passed, messages(report)
     assert report.results.parts["result.odd_score"].status == "within noise"
-    report = compared(app, "shifted_and_wrong", "App#classify", input_atol=1)
+    report = compared(app, "shifted_and_wrong", "App#classify", rows, input_atol=0.02)
     (finding,) = report.findings
     assert (report.stage, finding.output) == ("results", "result.odd_score")
     assert "they still disagree" in str(finding.experiments[-1])
+    (flip,) = compared(app, "shifted", "App#classify", [[0, 2, 3, 4]], input_atol=0.02).findings
+    assert (flip.cause, flip.output) == ("inputs", "result.top_label")
 
 
 def test_agreement_without_a_run_is_no_pass(app):

@@ -7,7 +7,7 @@ public class EmbeddingTest {
   @Test
   public void embedsSentences() {
     var model = new AllMiniLmL6V2QuantizedEmbeddingModel();
-    for (String sentence : new String[] {"A first sentence.", "And one that is a little longer."}) {
+    for (String sentence : new String[] {"A first sentence.", "Simple is better than complex."}) {
       assertEquals(384, model.embed(sentence).content().dimension());
     }
   }
