@@ -1,13 +1,13 @@
 import static org.junit.Assert.assertEquals;
 
-import dev.langchain4j.model.embedding.onnx.allminilml6v2.AllMiniLmL6V2EmbeddingModel;
+import dev.langchain4j.model.embedding.onnx.allminilml6v2q.AllMiniLmL6V2QuantizedEmbeddingModel;
 import org.junit.Test;
 
 public class EmbeddingTest {
   @Test
   public void embedsSentences() {
-    AllMiniLmL6V2EmbeddingModel model = new AllMiniLmL6V2EmbeddingModel();
-    for (String sentence : new String[] {"A first sentence.", "And one that is a little longer."}) {
+    var model = new AllMiniLmL6V2QuantizedEmbeddingModel();
+    for (String sentence : new String[] {"A first sentence.", "Simple is better than complex."}) {
       assertEquals(384, model.embed(sentence).content().dimension());
     }
   }
