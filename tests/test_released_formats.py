@@ -1,4 +1,4 @@
-"""Files that release 0.1.0 wrote, or that its manual showed. Never write them again."""
+"""Files that a release wrote, or that its manual showed. Never write them again."""
 
 import numpy as np
 
@@ -28,6 +28,19 @@ def test_a_recording_of_format_1_opens_whole_replays_and_migrates(tmp_path):
         ("bit-identical", 1),
     ]
     assert tmp_path / "test_model.py" in migrate(RELEASED / "recording-1", tmp_path).files
+
+
+def test_a_recording_of_format_2_opens_whole_and_replays():
+    sessions = {each.language: each for each in read_recording(RELEASED / "recording-2")}
+    ran, threw = sessions["java"].runs()
+    assert (ran.outputs["y"].tolist(), ran.thread, ran.error) == ([[2, 4, 6, 8]], "main", None)
+    assert (threw.inputs["x"].tolist(), "OrtException" in threw.error) == ([[1, 2]], True)
+    assert sessions["java"].left_open().tensors == 0
+    (tagged,) = sessions["python"].runs()
+    assert (tagged.tag, tagged.outputs["y"].tolist()) == ("first", [[2, 2, 2, 2]])
+    report = compare(RELEASED / "recording-2")
+    assert [cell.status for cell in report.cells] == ["bit-identical"] * 2
+    assert [finding.cause for finding in report.findings] == ["inputs"]
 
 
 def test_a_json_option_file_with_every_option():

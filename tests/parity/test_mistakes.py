@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from qavren_jvm.parity.mistakes.description import evidence
 from qavren_jvm.parity.mistakes.likeness import fingerprint
-from qavren_jvm.parity.mistakes.tensors import as_pictures, diagnose, evidence
+from qavren_jvm.parity.mistakes.pictures.viewing import as_pictures
+from qavren_jvm.parity.mistakes.tensors import diagnose
 
 RANDOM = st.integers(0, 2**32).map(np.random.default_rng)
 MEAN, STD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], "f")[..., None, None]

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qavren_jvm._model import Signature, ValueInfo
-from qavren_jvm.parity.feeds.pairing import pair_rows
-from qavren_jvm.parity.feeds.rows import Batch, batch_inputs, rows_of
+from qavren_jvm.parity import Tolerance
+from qavren_jvm.parity.feeds.pairing import agree, pair_rows
+from qavren_jvm.parity.feeds.rows import Batch, Row, batch_inputs, rows_of
 
 RANDOM = st.integers(0, 2**32).map(np.random.default_rng)
 
@@ -89,3 +90,22 @@ def test_an_axis_that_the_outputs_lack_does_not_count_rows():
     signature = Signature({"x": ValueInfo("x", "tensor(float)", ("n",))}, {}, {})
     assert batch_inputs(signature, [Batch("", {"x": np.ones(3)}, {"y": np.ones(3)})]) == ["x"]
     assert batch_inputs(signature, [Batch("", {"x": np.ones(3)}, {"y": np.ones(1)})]) == []
+
+
+def test_runs_with_one_tag_pair_however_unlike_they_are():
+    def tagged(*values):
+        feeds = ({"x": np.float32([[value, 1]])} for value in values)
+        return [Row(Batch("", feed, tag=tag), None) for feed, tag in zip(feeds, "ab", strict=True)]
+
+    found = pair_rows(tagged(1, 50), tagged(51, 2))
+    assert [(java.batch.tag, python.batch.tag) for java, python in found.different] == [
+        ("a", "a"),
+        ("b", "b"),
+    ]
+
+
+@pytest.mark.parametrize(("dtype", "accepted"), [("uint8", True), ("int64", False)])
+def test_a_tolerance_accepts_other_pixels_but_no_other_ids(dtype, accepted):
+    java, python = np.array([[3, 250], [5, 249]], dtype)
+    assert agree(java, python, Tolerance(atol=2)) is accepted
+    assert not agree(java, python, Tolerance(atol=1))

@@ -10,11 +10,13 @@ from threadpoolctl import threadpool_limits
 
 from qavren_jvm._report import ERROR, Cause, Finding, Report
 from qavren_jvm._report.data import as_data
+from qavren_jvm._report.feed_problems import InputDiffers
 from qavren_jvm._report.html import as_html
 from qavren_jvm._report.pictures import LONGEST_SIDE, Pictures
-from qavren_jvm._report.problems import InputDiffers
+from qavren_jvm._report.problems import Cases
 from qavren_jvm.parity.mistakes.likeness import fingerprint
-from qavren_jvm.parity.mistakes.tensors import as_pictures, diagnose
+from qavren_jvm.parity.mistakes.pictures.viewing import as_pictures
+from qavren_jvm.parity.mistakes.tensors import diagnose
 
 from picture_trials import (
     HELD_OUT,
@@ -169,7 +171,7 @@ def test_a_fingerprint_finds_the_same_photograph():
 
 
 def page_with(pictures):
-    problem = InputDiffers("x", "run 0", "000.npz", "swapped channels", "Swap them back.")
+    problem = InputDiffers("x", Cases(["run 0"], 1), "swapped channels", "Swap them back.", None)
     finding = Finding(ERROR, Cause.INPUTS, problem, pictures=pictures)
     assert "pictures" not in as_data(finding)
     return as_html(Report("m.onnx", "1.29.0", findings=[finding]))

@@ -9,12 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from qavren_jvm._model import Array
 from qavren_jvm.parity.feeds.pairing import RowPair, agree
 from qavren_jvm.parity.metrics import Tolerance, Tolerances, tolerance_for
 from qavren_jvm.parity.mistakes.mistake import Mistake
 from qavren_jvm.parity.mistakes.tensors import diagnose
-from qavren_jvm.parity.mistakes.text import diagnose_text
 from qavren_jvm.parity.mistakes.tokens import TokenDiagnosis, exchanged, token_input
 
 _STACKED_ELEMENTS = 4096  # smaller rows say little alone, and are diagnosed together
@@ -109,21 +107,12 @@ def _mistakes_in(name: str, pairs: list[RowPair]) -> list[Mistake]:
         stacked = (
             np.concatenate(side) for side in zip(*spaced(values, _MOST_STACKED), strict=True)
         )
-        if (together := _diagnose(*stacked)) or len(values) == 1:
+        if (together := diagnose(*stacked)) or len(values) == 1:
             return together
-    verdicts = [_diagnose(*each) for each in spaced(values, _MOST_ALONE)]
+    verdicts = [diagnose(*each) for each in spaced(values, _MOST_ALONE)]
     votes = Counter(mistake.kind for mistakes in verdicts for mistake in mistakes)
     first = {mistake.kind: mistake for mistakes in reversed(verdicts) for mistake in mistakes}
     return [first[kind] for kind, count in votes.items() if 2 * count >= len(verdicts)]
-
-
-def _diagnose(java: Array, python: Array) -> list[Mistake]:
-    if object in (java.dtype, python.dtype):
-        return diagnose_text(java, python)
-    if java.shape == python.shape and np.array_equal(java, python):
-        detail = f"the numbers are the same, as {java.dtype} in Java and {python.dtype} in Python"
-        return [Mistake("another element type", detail, "Convert Python's array with .astype().")]
-    return diagnose(java, python)
 
 
 def spaced(items: Sequence[Any], most: int) -> Sequence[Any]:

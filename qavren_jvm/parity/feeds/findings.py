@@ -1,7 +1,5 @@
 """Turns a difference in an input into the finding that reports it."""
 
-import re
-
 import numpy as np
 
 from qavren_jvm._report import ERROR, Cause, Finding, Statement, problems
@@ -9,6 +7,7 @@ from qavren_jvm._report.feed_problems import InputDiffers
 from qavren_jvm.parity.feeds.differences import InputDifference
 from qavren_jvm.parity.metrics import compare_outputs
 from qavren_jvm.parity.mistakes.description import evidence
+from qavren_jvm.parity.mistakes.kinds import DECODER, RESAMPLING
 from qavren_jvm.parity.mistakes.pictures.viewing import as_pictures
 
 _NO_DIAGNOSIS = "No known mistake explains it. Check that both sides saw the same sample."
@@ -33,7 +32,7 @@ def input_finding(found: InputDifference, effect: Statement) -> Finding:
 
 def _largest_gap(found: InputDifference) -> float | None:
     """Only for what a correct port may well differ in."""
-    if not found.mistake or not re.search("resampl|decoder", found.mistake.kind):
+    if not found.mistake or found.mistake.kind not in (RESAMPLING, DECODER):
         return None
     values = [
         (pair.java.inputs[found.input], pair.python.inputs[found.input]) for pair in found.pairs

@@ -24,8 +24,8 @@ Features: TypeAlias = Callable[[Sequence[Row]], Array]
 def most_alike(java: Sequence[Row], python: Sequence[Row]) -> dict[Row, Row]:
     """Uses the features by which rows stand out most clearly. What is still left pairs in order."""
     java, python = java[:MAX_ROWS], python[:MAX_ROWS]
-    if not (java and python):
-        return {}
+    if not (java and python) or len(java) == len(python) == 1:
+        return dict(zip(java, python, strict=False))
     with np.errstate(all="ignore"):
         views = [(view(java), view(python)) for view in _views(java, python)]
         ours, theirs = min(views, key=lambda view: _ambiguity(*view))

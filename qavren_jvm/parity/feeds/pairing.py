@@ -49,7 +49,10 @@ def pair_rows(java: Sequence[Row], python: Sequence[Row]) -> Pairing:
         own = {partner.content for row in rows if (partner := partners[row])}
         candidates = spare or [row for row in python if row.content not in own]
         left = [row for row in rows if not partners[row]]
-        alike = _pair_by_likeness(left, candidates)
+        alike = _pair_by_tag(left, candidates)
+        paired = {row.content for row in alike.values()}
+        others = [row for row in candidates if row.content not in paired]
+        alike |= _pair_by_likeness([row for row in left if row not in alike], others)
         found.different += [RowPair(row, alike[row]) for row in left if row in alike]
         found.only_java += [row for row in left if row not in alike]
     taken |= {pair.python.content for pair in found.different}
@@ -60,11 +63,24 @@ def pair_rows(java: Sequence[Row], python: Sequence[Row]) -> Pairing:
 def agree(java: Array, python: Array, tolerance: Tolerance) -> bool:
     if java.dtype != python.dtype or java.shape != python.shape:
         return False
-    if not is_float(java.dtype) or not java.size:
+    if is_float(java.dtype) and java.size:
+        atol, rtol = tolerance.bounds(java.dtype, norm(python.ravel()) / math.sqrt(python.size))
+    elif java.dtype in (np.uint8, np.int8):  # pixels, where wider integers are ids
+        atol, rtol = tolerance.atol or 0, tolerance.rtol or 0
+    else:
         return np.array_equal(java, python)
-    scale = norm(python.ravel()) / math.sqrt(python.size)
-    atol, rtol = tolerance.bounds(java.dtype, scale)
     return np.allclose(java.astype(float), python.astype(float), rtol, atol, equal_nan=True)
+
+
+def _pair_by_tag(java: list[Row], python: list[Row]) -> dict[Row, Row]:
+    """Runs that have the same tag on both sides are of the same sample."""
+    groups: defaultdict[str, tuple[list[Row], list[Row]]] = defaultdict(lambda: ([], []))
+    for side, rows in enumerate((java, python)):
+        for row in rows:
+            if row.batch.tag:
+                groups[row.batch.tag][side].append(row)
+    pairs = (_pair_by_likeness(*sides) for sides in groups.values())
+    return {row: partner for each in pairs for row, partner in each.items()}
 
 
 def _pair_by_likeness(java: list[Row], python: list[Row]) -> dict[Row, Row]:

@@ -39,6 +39,7 @@ def recorded_batches(sessions: Sequence[RecordedSession]) -> list[Batch]:
             run.inputs,
             run.outputs,
             session.process,
+            run.tag,
         )
         for session in sessions
         for run in session.runs()

@@ -23,6 +23,10 @@ class Batch:
     outputs: Mapping[str, Any] = field(default_factory=dict)
     """Empty unless they were recorded."""
     process: str = ""
+    tag: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name} for {self.tag}" if self.tag else self.name
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +38,7 @@ class Row:
     """The number of rows in the batch."""
 
     def __str__(self) -> str:
-        return f"row {self.index} of {self.batch.name}" if self.size > 1 else self.batch.name
+        return f"row {self.index} of {self.batch}" if self.size > 1 else str(self.batch)
 
     @cached_property
     def padded(self) -> dict[str, Array]:

@@ -4,6 +4,7 @@ from qavren_jvm._model import Array
 from qavren_jvm.parity.mistakes.mistake import Mistake
 
 FACTOR, MEAN_AND_SCALE = "factor", "mean and scale"
+RESAMPLING, DECODER = "resampling", "decoder or rounding"
 
 
 def swapped_channels(detail: str) -> Mistake:

@@ -114,8 +114,10 @@ def _compare_recordings(
     trials: Sequence[Trial], spec: PipelineSpec, scratch: Path, progress: Progress | None
 ) -> Report:
     """Without warm-ups, and without the runs of samples that failed: those have no partner."""
-    java = select_runs([run for t in trials for run in t.java.runs], scratch / "java-runs")
-    python = select_runs([run for t in trials for run in t.python.runs], scratch / "python-runs")
+    ours = {run: trial.sample.name for trial in trials for run in trial.java.runs}
+    theirs = {run: trial.sample.name for trial in trials for run in trial.python.runs}
+    java = select_runs(ours, scratch / "java-runs")
+    python = select_runs(theirs, scratch / "python-runs")
     shared = ("input_atol", "input_rtol", "timeout", "memory_limit", "strict")
     report = compare(java, python, progress=progress, **{key: getattr(spec, key) for key in shared})
     report.notes = [note for note in report.notes if note is not AFTER_THE_RUN]

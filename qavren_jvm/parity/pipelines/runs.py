@@ -1,19 +1,22 @@
 """Which recorded runs belong to which sample."""
 
 import itertools
+import json
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from qavren_jvm._model import data_sets
+from qavren_jvm.parity.feeds.pairing import agree
 from qavren_jvm.parity.metrics import Tolerance, compare_outputs
+from qavren_jvm.recording.files import read_json
 from qavren_jvm.recording.folders import RecordedSession, read_recording, session_folders
-from qavren_jvm.recording.runs import Run, read_run
+from qavren_jvm.recording.runs import RUN_MANIFEST, Run, read_run
 
 _RUN = "test_data_set_{}"
 
@@ -54,8 +57,8 @@ def identical_sessions(sessions: Iterable[RecordedSession]) -> list[list[Recorde
     return list(groups.values())
 
 
-def select_runs(runs: Sequence[Path], folder: Path) -> Path:
-    """Makes a recording of only these runs, in which identical sessions are one."""
+def select_runs(runs: Mapping[Path, str], folder: Path) -> Path:
+    """Makes a recording of only these runs, with these tags, where identical sessions are one."""
     by_session: defaultdict[Path, list[Path]] = defaultdict(list)
     for run in runs:
         by_session[run.parent].append(run)
@@ -66,7 +69,10 @@ def select_runs(runs: Sequence[Path], folder: Path) -> Path:
         own = [run for session in group for run in by_session[session.folder]]
         for number, run in enumerate(own):
             name = _RUN.format(number) if group[1:] else run.name
-            shutil.copytree(run, merged / name, copy_function=_link)
+            manifest = shutil.ignore_patterns(RUN_MANIFEST)
+            shutil.copytree(run, merged / name, ignore=manifest, copy_function=_link)
+            facts = {**read_json(run / RUN_MANIFEST), "tag": runs[run]}
+            (merged / name / RUN_MANIFEST).write_text(json.dumps(facts))
     return folder
 
 
@@ -82,12 +88,14 @@ def same_feeds(
 ) -> bool:
     """Run by run, and whatever the padding."""
 
-    def agree(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
-        found = compare_outputs(ours, theirs, {name: tolerance(name) for name in ours})
-        return all(each.agrees for each in found.values())
+    def are_same(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
+        return ours.keys() == theirs.keys() and all(
+            agree(np.asarray(ours[name]), np.asarray(theirs[name]), tolerance(name))
+            for name in ours
+        )
 
     feeds = ([_unpadded(read_run(run)) for run in side] for side in (java, python))
-    return len(java) == len(python) and all(map(agree, *feeds))
+    return len(java) == len(python) and all(map(are_same, *feeds))
 
 
 def same_outputs(java: Sequence[Path], python: Sequence[Path]) -> bool:

@@ -110,7 +110,7 @@ def _nearly(java_row: Array, python_row: Array) -> list[Mistake]:
         levels = match.levels(ours, theirs)
         if not frames and is_patchy(*levels):
             return []
-        shades = shade_mistakes(*levels, alignment, bool(frames))
+        shades = shade_mistakes(*levels, alignment, bool(frames), bool(match.brighter))
         if shades is None or (shades and not match.are_known):  # a fitted line proves no formula
             continue
         is_reshaded = bool(shades or match.brighter)

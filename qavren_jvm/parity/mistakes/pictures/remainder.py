@@ -3,7 +3,9 @@
 import numpy as np
 
 from qavren_jvm._model import Array
+from qavren_jvm.parity.mistakes.kinds import DECODER, RESAMPLING
 from qavren_jvm.parity.mistakes.mistake import Mistake
+from qavren_jvm.parity.mistakes.pictures.aliasing import exceeds_aliasing
 from qavren_jvm.parity.mistakes.pictures.alignment import COARSE, Alignment, fine_cells
 from qavren_jvm.parity.mistakes.pictures.conventions import EXACT
 from qavren_jvm.parity.mistakes.pictures.filters import (
@@ -21,13 +23,13 @@ _TILES = 6
 
 
 def shade_mistakes(
-    java: Array, python: Array, alignment: Alignment, is_reframed: bool
+    java: Array, python: Array, alignment: Alignment, is_reframed: bool, has_gamma: bool
 ) -> list[Mistake] | None:
     """For differences that survive blurring, which no filter makes. None if they have no name."""
     broad = np.subtract(*alignment.views(java, python, COARSE))
     is_grey = all(np.ptp(each, axis=2).max() < 1 for each in (java, python))
     if is_grey and not is_reframed:
-        if not _has_other_greys(java, python, alignment):
+        if not _has_other_greys(java, python, alignment, has_gamma):
             return []
     else:
         # Aliasing leaks into broad areas, in proportion to what it does to small ones.
@@ -72,14 +74,16 @@ def pixel_mistakes(
         "Give both sides the picture as a PNG. If the difference goes, it was the decoder, and if "
         "it stays, the arithmetic after it. Either can be accepted with a tolerance."
     )
-    return [Mistake("decoder or rounding", found, hint)]
+    return [Mistake(DECODER, found, hint)]
 
 
-def _has_other_greys(java: Array, python: Array, alignment: Alignment) -> bool:
+def _has_other_greys(java: Array, python: Array, alignment: Alignment, has_gamma: bool) -> bool:
     """Formulas differ by little, so this allows only for what the pixels' differences can leak."""
+    is_resampled = _is_mostly_fine(java, python, alignment)
+    if is_resampled and not has_gamma:  # gamma's rounded curve does not average out either
+        return exceeds_aliasing(java, python)
     leak = max(0.06, 10 / min(java.shape[:2])) * rms(java - python)
-    has_other_cause = np.abs(java - python).max() < 3 or _is_mostly_fine(java, python, alignment)
-    margin = 0.25 if has_other_cause else 0.02
+    margin = 0.25 if is_resampled or np.abs(java - python).max() < 3 else 0.02
     # Other shades mislead the alignment a little, so the pictures are also compared as they lie.
     views = (each.views(java, python, COARSE) for each in (alignment, Alignment()))
     broad = min((np.subtract(*pair) for pair in views), key=rms)
@@ -152,4 +156,4 @@ def _resampling(java: Array, python: Array) -> Mistake:
         "Resample with the same filter, or accept the difference with a tolerance. Pillow "
         "antialiases when it shrinks, and Graphics2D and AffineTransformOp do not."
     )
-    return Mistake("resampling", found, hint)
+    return Mistake(RESAMPLING, found, hint)
