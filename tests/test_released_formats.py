@@ -1,6 +1,7 @@
 """Files that a release wrote, or that its manual showed. Never write them again."""
 
 import numpy as np
+import pytest
 
 import qavren_jvm as qj
 from qavren_jvm._codegen.migration import migrate
@@ -8,6 +9,7 @@ from qavren_jvm._session.loading import signature_of
 from qavren_jvm.parity import compare
 from qavren_jvm.recording.folders import read_recording
 from qavren_jvm.recording.translation import translate
+from qavren_jvm.testing import KeptPipeline
 
 from support import ROOT
 
@@ -41,6 +43,19 @@ def test_a_recording_of_format_2_opens_whole_and_replays():
     report = compare(RELEASED / "recording-2")
     assert [cell.status for cell in report.cells] == ["bit-identical"] * 2
     assert [finding.cause for finding in report.findings] == ["inputs"]
+
+
+def test_the_results_of_a_pipeline_still_check_a_function(tmp_path):
+    port = "def {}(row): return {{'top_label': 'yes', 'odd_score': {} * row[1] + 2 * row[2]}}\n"
+    (tmp_path / "released_ports.py").write_text(port.format("right", 6) + port.format("wrong", 5))
+    right, wrong = (
+        KeptPipeline(RELEASED / "pipeline-1", python=f"{tmp_path}/released_ports.py:{name}")
+        for name in ("right", "wrong")
+    )
+    assert right.samples == ["sample 1"]
+    right.check("sample 1")
+    with pytest.raises(AssertionError, match="odd_score"):
+        wrong.check("sample 1")
 
 
 def test_a_json_option_file_with_every_option():

@@ -1,6 +1,7 @@
 """Ports of App.java, right and wrong."""
 
 import time
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,14 @@ def counts_padding(text):
 def lower_and_first(text):
     first = tokens(text.lower())[0]
     return first / np.linalg.norm(first)
+
+
+def composes(text):
+    return embed(unicodedata.normalize("NFC", text))
+
+
+def shouts(text):
+    return embed(text.upper())
 
 
 def hangs(text):

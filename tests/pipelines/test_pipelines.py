@@ -60,6 +60,15 @@ def test_four_mistakes_make_four_findings(app):
 
 
 @pytest.mark.slow
+def test_a_change_of_text_in_python_is_named_and_other_tokens_name_their_sample(app):
+    (finding,) = compared(app, "composes", samples=["cafe\N{COMBINING ACUTE ACCENT}"]).findings
+    assert finding.message.startswith("Python")
+    assert "NFC" in finding.message
+    (finding,) = compared(app, "shouts", samples=["1 2 3", "abc", "xyz"]).findings
+    assert finding.message.count("for sample 2 ('abc')") == 2
+
+
+@pytest.mark.slow
 def test_an_accepted_input_excuses_only_what_follows_from_it(app):
     rows = [[1, 2, 3, 4], [-50, 60, 70, 80]]
     report = compared(app, "shifted", "App#classify", rows, input_atol=0.02)
