@@ -6,7 +6,7 @@ from pathlib import Path
 from qavren_jvm._cli import arguments, output
 from qavren_jvm._options import SessionOptions
 from qavren_jvm.parity import check
-from qavren_jvm.parity.spec import CheckSpec
+from qavren_jvm.parity.java_side import CheckSpec
 
 
 def declare(parser: ArgumentParser) -> None:

@@ -10,8 +10,8 @@ from qavren_jvm._report.problems import DoesNotLoad
 from qavren_jvm._report.results import JavaValue
 from qavren_jvm.parity.advice import graph_findings, signature_findings, zipmap_findings
 from qavren_jvm.parity.diagnosis.failures import load_cause
+from qavren_jvm.parity.java_side import CheckSpec
 from qavren_jvm.parity.sides import Side, WorkerPool
-from qavren_jvm.parity.spec import CheckSpec
 
 
 def check(model: Model, options: SessionOptions | None = None, **choices: Any) -> Report:
