@@ -48,6 +48,15 @@ def main(folder: Path) -> None:
         peer=partial(run, polygraphy, "run", "model.onnx", "--onnxrt", "--onnxrt"),
     )
     rows.append(["parity on a small model", "polygraphy run, two runners", parity, "ours", "peer"])
+    (folder / "models").mkdir()
+    many = [saved(folder / "models", dense(), f"{number}.onnx") for number in range(30)]
+    alone = [python(*ours, "parity", model) for model in many]
+    team = Race(
+        {"ours": python(*ours, "parity", "models"), "peer": lambda: [each() for each in alone]},
+        rounds=3,
+        warm=0,
+    )
+    rows.append(["parity on 30 small models", "30 separate commands", team, "ours", "peer"])
     application = java(
         [compile_java(folder, Path(__file__).with_name("PlainJava.java")), ort_jar()]
     )

@@ -23,3 +23,10 @@ def test_every_link_leads_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_manual_runs_the_commands_of_the_example_workflow():
+    workflow = (ROOT / "examples/release_gate/.github/workflows/parity.yml").read_text()
+    _, *commands = re.findall("- run: (.*)", workflow)  # the first installs
+    assert len(commands) == 2
+    assert "\n".join(["", *commands, "```"]) in (ROOT / "docs/release-gate.md").read_text()

@@ -7,19 +7,15 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
+from qavren_jvm._cli.arguments import Parser
 from qavren_jvm._cli.output import report_error
 from qavren_jvm.errors import OptionsError
 
 _COMMANDS = ("parity", "pipeline", "check", "record", "migrate", "fetch", "doctor")
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise OptionsError(message, hint=f"See `{self.prog} --help`.")
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = _Parser(
+    parser = Parser(
         prog="qavren-jvm",
         description="Whether a model gives the same outputs in Java and in Python, and why not.",
         epilog="Exit status: 0 pass, 1 fail, 2 inconclusive or unable to run.",

@@ -4,10 +4,16 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from qavren_jvm._options import Flag, SessionOptions, declared
 from qavren_jvm._options.declaration import Option
+from qavren_jvm.errors import OptionsError
+
+
+class Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise OptionsError(message, hint=f"See `{self.prog} --help`.")
 
 
 def declare(parser: ArgumentParser, options_class: type) -> None:
@@ -36,14 +42,20 @@ def keywords_with_options(given: Namespace, spec_class: type) -> dict[str, Any]:
     return keywords(given, spec_class) | {"options": from_flags.laid_over(from_file)}
 
 
+def spelling(name: str, option: Option) -> str:
+    own = option.flag and option.flag.name
+    return own or f"--{'no-' * (option.default is True)}{name.replace('_', '-')}"
+
+
 def _add(group: Any, name: str, option: Option, flag: Flag) -> None:
-    spelling = flag.name or f"--{'no-' * (option.default is True)}{name.replace('_', '-')}"
     settings: dict[str, Any] = {"metavar": flag.metavar, "type": partial(_value, option, flag)}
     if isinstance(option.default, bool):
         settings = {"action": "store_const", "const": not option.default}
     elif isinstance(option.default, tuple | Mapping):
         settings["action"] = "append"
-    group.add_argument(spelling, dest=name, help=flag.help.replace("%", "%%"), **settings)
+    group.add_argument(
+        spelling(name, option), dest=name, help=flag.help.replace("%", "%%"), **settings
+    )
 
 
 def _value(option: Option, flag: Flag, text: str) -> Any:

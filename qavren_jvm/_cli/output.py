@@ -15,6 +15,7 @@ from qavren_jvm._report import ERROR, Cause, Finding, Report, Verdict, terminal
 from qavren_jvm._report.data import as_data
 from qavren_jvm._report.problems import CouldNotRun
 from qavren_jvm._report.results import verdict_of
+from qavren_jvm._report.summary import Summary
 from qavren_jvm.errors import InputError, ModelError, OptionsError, QavrenError
 
 _CAUSES = {InputError: Cause.INPUTS, ModelError: Cause.MODEL, OptionsError: Cause.OPTIONS}
@@ -35,28 +36,35 @@ def console() -> Console:
     return Console(width=None if sys.stdout.isatty() else 120)
 
 
-def publish(report: Report, given: Namespace) -> int:
+def publish(result: Report | Summary, given: Namespace) -> int:
+    reports = result.reports if isinstance(result, Summary) else [result]
     try:
-        _write_files(report, given)  # first, since a closed pipe ends the process
+        _write_files(reports, given)  # first, since a closed pipe ends the process
     except OSError as problem:
         error = CouldNotRun(f"Cannot write a report: {problem}", "Choose a writable place.")
-        report.findings.append(Finding(ERROR, Cause.UNKNOWN, error))
+        findings = [Finding(ERROR, Cause.UNKNOWN, error)]
+        if isinstance(result, Summary):
+            reports.append(Report("the reports", findings=findings))
+        else:
+            result.findings += findings
     if given.json:
-        print(report.to_json())
+        print(result.to_json())
+    elif isinstance(result, Summary):
+        terminal.show_summary(result, console())
     else:
-        terminal.show(report, console())
-    return _exit_status(report.verdict)
+        terminal.show(result, console())
+    return _exit_status(result.verdict)
 
 
-def _write_files(report: Report, given: Namespace) -> None:
+def _write_files(reports: list[Report], given: Namespace) -> None:
     if given.junit:
         from qavren_jvm._report.junit import as_junit
 
-        _write(given.junit, as_junit(report))
+        _write(given.junit, as_junit(*reports))
     if given.html:
         from qavren_jvm._report.html import as_html
 
-        _write(given.html, as_html(report).encode())
+        _write(given.html, as_html(*reports).encode())
 
 
 def publish_facts(facts: Mapping[str, Any], findings: Sequence[Finding], as_json: bool) -> int:
@@ -75,7 +83,7 @@ def publish_facts(facts: Mapping[str, Any], findings: Sequence[Finding], as_json
     return _exit_status(verdict)
 
 
-def report_error(error: Exception, *, as_json: bool) -> int:
+def finding_of(error: Exception) -> Finding:
     if isinstance(error, QavrenError):
         problem = CouldNotRun(error.message, error.hint or "")
     elif isinstance(error, OSError):
@@ -87,7 +95,12 @@ def report_error(error: Exception, *, as_json: bool) -> int:
     cause = next(
         (cause for kind, cause in _CAUSES.items() if isinstance(error, kind)), Cause.UNKNOWN
     )
-    findings = [Finding(ERROR, cause, problem)]
+    return Finding(ERROR, cause, problem)
+
+
+def report_error(error: Exception, *, as_json: bool) -> int:
+    findings = [finding_of(error)]
+    problem = findings[0].problem
     tell(f"error: {problem}" + (f"\nHint: {problem.hint}" if problem.hint else ""), "red")
     if as_json:
         with suppress(OSError):  # standard output may be what has failed

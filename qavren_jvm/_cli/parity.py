@@ -1,24 +1,29 @@
-"""Run a model, or replay a recording, in Java and in Python, and compare the outputs."""
+"""Run models, or replay a recording, in Java and in Python, and compare the outputs."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
-from qavren_jvm._cli import arguments, output
+from qavren_jvm._cli import models, output
 from qavren_jvm._cli.progress import shown_progress
-from qavren_jvm._options import SessionOptions
-from qavren_jvm.parity import compare
+from qavren_jvm._report import Report
+from qavren_jvm.parity.api import compare_with
+from qavren_jvm.parity.sides import Runner
 from qavren_jvm.parity.spec import Spec
 
 
 def declare(parser: ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, help="an .onnx file, or a recording's folder")
-    arguments.declare(parser, Spec)
-    arguments.declare(parser, SessionOptions)
-    output.declare_report(parser)
+    models.declare(parser, Spec)
 
 
 def run(given: Namespace) -> int:
-    choices = arguments.keywords_with_options(given, Spec)
     with shown_progress() as progress:
-        report = compare(given.model, progress=progress, **choices)
-    return output.publish(report, given)
+
+        def compare(runner: Runner, model: Path, choices: dict[str, Any]) -> Report:
+            def tell(label: str, done: int) -> None:
+                progress(label if given.models == [model] else f"{model}: {label}", done)
+
+            return compare_with(runner, model, Spec(**choices), tell)
+
+        result = models.run_all(given, Spec, compare)
+    return output.publish(result, given)

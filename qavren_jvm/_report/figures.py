@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, TypeAlias
 
+from qavren_jvm._report.gates import GateFigures
 from qavren_jvm._text import counted, shown
 
 ZERO_DECADE, INFINITE_DECADE = -13, 7
@@ -83,12 +84,16 @@ class Difference:
     """Of the worst row along the last axis."""
     holds_scores: bool
     """Whether the largest element of a row is likely to be a class, which a flip would change."""
+    gate: GateFigures | None
+    """If a gate decides, and not the tolerance."""
     noise: float | None = None
     """The relative error that one bit of each weight causes, if it had to be measured."""
     within_noise: bool = False
 
     @property
     def agrees(self) -> bool:
+        if self.gate:
+            return self.gate.holds and not self.mismatch
         return self.within_noise or not (self.beyond or self.mismatch)
 
     @property
@@ -106,6 +111,8 @@ class Difference:
         """`case` is the one that has been named already."""
         if self.mismatch:
             return self.mismatch.describe(first, second)
+        if self.gate and not self.gate.faults:
+            return f"{self.gate}, at worst in the row {self.gate.worst[0]}"
         worst = self.max_absolute
         assert worst
         return (

@@ -1,4 +1,4 @@
-"""The report as one self-contained page, with no scripts."""
+"""Reports as one self-contained page, with no scripts."""
 
 import math
 from pathlib import PurePath
@@ -7,13 +7,15 @@ import jinja2
 from markupsafe import Markup
 
 from qavren_jvm._report import wording
+from qavren_jvm._report.columns import extra_tables, figures
 from qavren_jvm._report.figures import INFINITE_DECADE, ZERO_DECADE, Difference
 from qavren_jvm._report.pictures import as_data_url
 from qavren_jvm._report.results import Report
+from qavren_jvm._report.summary import Summary
 from qavren_jvm._text import printable
 
 
-def as_html(report: Report) -> str:
+def as_html(*reports: Report) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__ or "", "."),
         autoescape=True,
@@ -23,8 +25,14 @@ def as_html(report: Report) -> str:
         finalize=lambda value: value if isinstance(value, Markup) else printable(value),
     )
     environment.filters["data_url"] = as_data_url
-    template, title = environment.get_template("report.html"), PurePath(report.model).name
-    return template.render(report=report, wording=wording, bars=_bars, title=title)
+    environment.globals.update(
+        wording=wording,
+        figures=figures,
+        extra_tables=extra_tables,
+        bars=_bars,
+        name_of=lambda report: report.model if reports[1:] else PurePath(report.model).name,
+    )
+    return environment.get_template("page.html").render(summary=Summary(list(reports)))
 
 
 def _bars(difference: Difference) -> list[tuple[str, int, float]]:

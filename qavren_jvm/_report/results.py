@@ -10,6 +10,7 @@ from typing import Any
 from qavren_jvm._options import ExecutionMode, OptLevel
 from qavren_jvm._report.data import as_data
 from qavren_jvm._report.figures import Difference, ResultFigures, Status
+from qavren_jvm._report.gates import ReferenceFigures
 from qavren_jvm._report.location import Location
 from qavren_jvm._report.pictures import Pictures
 from qavren_jvm._report.problems import CouldNotRun, Inconclusive, Several
@@ -149,6 +150,7 @@ class Cell:
     outputs: dict[str, Difference] = field(default_factory=dict)
     rows: RowTally | None = None
     status: Status = Status.NOT_COMPARED
+    reference: dict[str, ReferenceFigures] = field(default_factory=dict)
 
     def as_data(self) -> dict[str, Any]:
         figures = {name: value for name, value in vars(self).items() if name != "key"}

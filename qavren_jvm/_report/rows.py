@@ -13,6 +13,14 @@ class Row:
     key: Any
     error: float
     label_flipped: bool
+    cosine: float | None = None
+    """The lowest of its outputs, if that is gated."""
+
+    @property
+    def rank(self) -> tuple[float, ...]:
+        """The worst is the lowest."""
+        cosine = 1.0 if self.cosine is None else self.cosine
+        return not self.error, cosine, -self.error, self.position
 
     def __str__(self) -> str:
         return f"row {self.position}" + ("" if self.key is None else f" (key {self.key!r})")
@@ -59,7 +67,7 @@ class RowTally:
             return replace(row, position=row.position + self.read)
 
         worst = [*self.worst, *map(moved, later.worst)]
-        self.worst = sorted(worst, key=lambda row: (-row.error, row.position))[:WORST_ROWS]
+        self.worst = sorted(worst, key=lambda row: row.rank)[:WORST_ROWS]
         for fault, misfit in later.misfits.items():
             known = self.misfits.get(fault, Misfit(moved(misfit.first), 0))
             self.misfits[fault] = Misfit(known.first, known.count + misfit.count)

@@ -9,8 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from qavren_jvm._report import wording
+from qavren_jvm._report.columns import extra_tables, figures
 from qavren_jvm._report.figures import ResultFigures, Status
-from qavren_jvm._report.results import Cell, Finding, Report
+from qavren_jvm._report.results import Cell, Finding, Report, Verdict
+from qavren_jvm._report.summary import Summary
 from qavren_jvm._text import printable
 
 _GREEN = dict.fromkeys(("pass", "bit-identical", "within tolerance", "within noise"), "green")
@@ -22,6 +24,23 @@ def show(report: Report, console: Console) -> None:
     console.print(plain(report.model, "bold"), soft_wrap=True)
     for part in _parts(report):
         console.print(part)
+
+
+def show_summary(summary: Summary, console: Console) -> None:
+    """In full only the reports that have something to say."""
+    for report in summary.reports:
+        if wording.is_notable(report):
+            show(report, console)
+            console.print()
+    lines = (
+        [plain(each.model), _status(each.verdict), *map(plain, wording.in_short(each))]
+        for each in summary.reports
+    )
+    console.print(table(["Model", "Verdict", "Java", "Findings"], lines))
+    quiet = (each for each in summary.reports if not wording.is_notable(each))
+    for note in dict.fromkeys(note for report in quiet for note in report.notes):
+        console.print(plain(f"Note: {note}", "dim"))
+    console.print(_verdict(summary.verdict, str(summary)))
 
 
 def as_text(report: Report) -> str:
@@ -54,7 +73,7 @@ def _parts(report: Report) -> Iterator[RenderableType]:
         yield table(headers, rows)
     for cell in report.cells:
         if (cell.outputs or cell.cases_refused) and (
-            len(report.cells) == 1 or cell.status is not Status.BIT_IDENTICAL
+            len(report.cells) == 1 or cell.reference or cell.status is not Status.BIT_IDENTICAL
         ):
             yield from _cell(cell)
     if report.results:
@@ -63,13 +82,16 @@ def _parts(report: Report) -> Iterator[RenderableType]:
         yield _finding(finding, cells if len(report.cells) > 1 else [])
         yield ""
     yield from (plain(f"Note: {note}", "dim") for note in report.notes)
-    style = f"bold {_status(report.verdict).style}"
-    yield Text.assemble((report.verdict.upper(), style), f": {wording.summary(report)}")
+    yield _verdict(report.verdict, wording.summary(report))
+
+
+def _verdict(verdict: Verdict, why: str) -> Text:
+    return Text.assemble((verdict.upper(), f"bold {_status(verdict).style}"), f": {why}")
 
 
 def _cell(cell: Cell) -> Iterator[RenderableType]:
     yield plain(f"{cell.key}: {wording.compared(cell)}")
-    columns = wording.figures(cell.outputs)
+    columns = figures(cell.outputs)
     rows = (
         [plain(name), _status(wording.result(cell, each))]
         + [plain(column.get(name, "")) for column in columns.values()]
@@ -77,14 +99,13 @@ def _cell(cell: Cell) -> Iterator[RenderableType]:
     )
     if cell.outputs:
         yield table(["Output", "Result", *columns], rows)
-    if cell.rows and cell.rows.worst:
-        worst = ((row, f"{row.error:.3g}", "yes" * row.label_flipped) for row in cell.rows.worst)
-        yield table(("Worst rows", "Error", "Label flipped"), (map(plain, row) for row in worst))
+    for headers, lines in extra_tables(cell):
+        yield table(headers, (map(plain, line) for line in lines))
 
 
 def _results(results: ResultFigures) -> Iterator[RenderableType]:
     yield plain(results)
-    columns = wording.figures(results.parts)
+    columns = figures(results.parts)
     rows = (
         [plain(name), _status(each.status)]
         + [plain(column.get(name, "")) for column in columns.values()]

@@ -1,8 +1,7 @@
 """Phrases that every rendering shares."""
 
-import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 
 from qavren_jvm._report.figures import Difference, Status
 from qavren_jvm._report.results import Cell, Finding, Report, Verdict
@@ -24,6 +23,17 @@ def summary(report: Report) -> str:
         parts.insert(0, _why_inconclusive(report))
     stage = f"; the first stage that differs is the {report.stage}" if report.stage else ""
     return (", ".join(parts) or "no findings") + stage
+
+
+def in_short(report: Report) -> tuple[str, str]:
+    """Its jars and its findings, for a line of a summary."""
+    return ", ".join(report.java_versions), summary(report)
+
+
+def is_notable(report: Report) -> bool:
+    gates = (found.gate for cell in report.cells for found in cell.outputs.values())
+    has_figures = any(gates) or any(cell.reference for cell in report.cells)
+    return bool(report.findings) or has_figures or not report.passed
 
 
 def _why_inconclusive(report: Report) -> str:
@@ -58,16 +68,6 @@ def result(cell: Cell, difference: Difference) -> str:
     return cell.status if is_random else difference.status
 
 
-def figures(outputs: Mapping[str, Difference]) -> dict[str, dict[str, str]]:
-    """The columns of a cell's table by output, without those that would say nothing."""
-    differing = {name: found for name, found in outputs.items() if found.unequal}
-    columns = {
-        title: {name: text for name, found in differing.items() if (text := figure(found))}
-        for title, figure in _COLUMNS.items()
-    }
-    return {title: column for title, column in columns.items() if column}
-
-
 def grouped(findings: Iterable[Finding]) -> list[tuple[Finding, list[str]]]:
     """The first of each set of akin findings, with the cells of them all."""
     groups: dict[object, tuple[Finding, list[str]]] = {}
@@ -94,36 +94,3 @@ def grid(report: Report) -> dict[str, list[Cell]]:
     for cell in report.cells:
         table.setdefault(cell.key.options, []).append(cell)
     return table
-
-
-def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:.2g}"
-
-
-def _cosine(found: Difference) -> str:
-    """Rounded down, so that only a perfect one shows as 1."""
-    return "" if found.min_cosine is None else f"{math.floor(found.min_cosine * 1e6) / 1e6:.6f}"
-
-
-def _largest(found: Difference) -> str:
-    worst = found.max_absolute
-    return (
-        f"{worst.error:.3g}\nat {list(worst.index)}" if worst and math.isfinite(worst.error) else ""
-    )
-
-
-def _passing(found: Difference) -> str:
-    if found.agrees or not 0 < (needed := found.passing_atol) < math.inf:
-        return ""
-    step = 10.0 ** (math.floor(math.log10(needed)) - 1)
-    return f"atol {(math.floor(needed / step) + 1) * step:.2g}"  # rounded up, so that it passes
-
-
-_COLUMNS: dict[str, Callable[[Difference], str]] = {
-    "Relative error": lambda found: _number(found.relative_error),
-    "Worst cosine": _cosine,
-    "Noise": lambda found: _number(found.noise),
-    "Largest error": _largest,
-    "Flips": lambda found: f"{found.top_class_flips:,}" if found.holds_scores else "",
-    "Passes at": _passing,
-}

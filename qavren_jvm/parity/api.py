@@ -8,6 +8,7 @@ from qavren_jvm._model import Model, ModelSource
 from qavren_jvm._options import SessionOptions
 from qavren_jvm._report import Report
 from qavren_jvm.parity.engine import Comparison, Progress
+from qavren_jvm.parity.sides import Runner, WorkerPool
 from qavren_jvm.parity.sources import cases_for
 from qavren_jvm.parity.spec import Spec
 
@@ -27,10 +28,15 @@ def compare(
     The other keywords are the fields of `Spec`.
     """
     spec = Spec(inputs=inputs, options=options or SessionOptions(), **choices)
+    with WorkerPool(spec) as pool:
+        return compare_with(pool, model, spec, progress)
+
+
+def compare_with(runner: Runner, model: Model, spec: Spec, progress: Progress | None) -> Report:
     if isinstance(model, str | os.PathLike) and Path(model).is_dir():
         from qavren_jvm.parity.replay import replay
 
         return replay(Path(model), spec, progress)
     source = ModelSource.of(model)
     with cases_for(source, spec) as cases:
-        return Comparison(source, spec, cases, progress).run()
+        return Comparison(source, spec, cases, progress).run_on(runner)

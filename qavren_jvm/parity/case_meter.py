@@ -15,6 +15,7 @@ from qavren_jvm.parity.inputs.case import Case, Origin
 from qavren_jvm.parity.metrics import Deviation, Metric, Spread, Tolerances
 from qavren_jvm.parity.metrics.outputs import Metrics, measure_outputs
 from qavren_jvm.parity.sides import Pair, Runner, failures_of
+from qavren_jvm.parity.sides.side import Outcome
 from qavren_jvm.parity.symptoms import Example, Symptom, SymptomKind
 from qavren_jvm.parity.tally import ORDINARY_CASES_KEPT, Tally
 
@@ -30,6 +31,8 @@ class CaseMeter:
     def measure(self, case: Case, *shared: Metric) -> Tally:
         """`shared` metrics see every output of the two sides."""
         found = Tally()
+        if self._pair.expected.is_reference and case.origin is Origin.EDGE:
+            return found  # absurd values would hide how near the sides are
         try:
             case = replace(case, feed=conform_feed(self._signature, case.feed))
         except InputError as error:
@@ -38,7 +41,7 @@ class CaseMeter:
             return found
         # The caller may refill its arrays for the next case, so what is kept is a copy.
         kept = cache(lambda: replace(case, feed=copy.deepcopy(case.feed)))
-        actual, expected = outcomes = self._runner.run(self._pair, case)
+        actual, expected = outcomes = self._run(case)
         replayed = expected if case.recorded_in_python else actual
         if case.recorded and not isinstance(replayed, Failure):
             metrics = measure_outputs(replayed, case.recorded, self._tolerances, case.name)
@@ -67,6 +70,17 @@ class CaseMeter:
             found.ordinary.append(kept())
         return found
 
+    def _run(self, case: Case) -> list[Outcome]:
+        side, reference = self._pair
+        if not reference.is_reference:
+            return self._runner.run(self._pair, case)
+        feed = {name: _widened(value) for name, value in case.feed.items()}
+        (actual,) = self._runner.run([side], case)
+        (expected,) = self._runner.run([reference], replace(case, feed=feed))
+        if isinstance(actual, dict) and isinstance(expected, dict):
+            expected = {name: _in_precision(actual.get(name), expected[name]) for name in expected}
+        return [actual, expected]
+
     def _nearer(self, case: Case, *results: dict[str, Any]) -> dict[str, Metrics]:
         """Each expected output against the side that is nearer to it."""
         stored = case.expected or {}
@@ -76,8 +90,14 @@ class CaseMeter:
         return {name: min((side[name] for side in sides), key=_distance) for name in stored}
 
 
+def _widened(value: Any) -> Any:
+    """The original of a model that takes 16-bit floats takes float32."""
+    is_half = isinstance(value, np.ndarray) and is_float(value.dtype) and value.itemsize == 2
+    return value.astype(np.float32) if is_half else value
+
+
 def _in_precision(output: Any, stored: Any) -> Any:
-    """Expected values often come from NumPy or scikit-learn, which compute in float64."""
+    """What is expected often has more bits, as from NumPy or from the original model."""
     both = (output, stored)
     are_floats = all(isinstance(each, np.ndarray) and is_float(each.dtype) for each in both)
     return stored.astype(output.dtype) if are_floats else stored

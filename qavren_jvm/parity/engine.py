@@ -19,11 +19,15 @@ from qavren_jvm.parity.diagnosis import failures
 from qavren_jvm.parity.diagnosis.causes import PLAINEST
 from qavren_jvm.parity.diagnosis.differences import Contrast
 from qavren_jvm.parity.diagnosis.findings import Diagnosis
+from qavren_jvm.parity.limits import check_gates, check_names
 from qavren_jvm.parity.measuring import Meter
+from qavren_jvm.parity.reference import reference_figures
 from qavren_jvm.parity.sides import Pair, Runner, Side, WorkerPool, failures_of
 from qavren_jvm.parity.sources import CaseSource
 from qavren_jvm.parity.spec import Spec
 from qavren_jvm.parity.symptoms import SymptomKind
+
+_JARS_KEPT = 3  # each has a JVM, which holds its last model
 
 Progress: TypeAlias = Callable[[str, int], None]
 """Told the label of the cell at work, and how many more cases or rows it has done."""
@@ -39,14 +43,19 @@ class Comparison:
     """Of a recording that has several."""
 
     def run(self) -> Report:
+        with WorkerPool(self.spec) as pool:
+            return self.run_on(pool)
+
+    def run_on(self, runner: Runner) -> Report:
+        """Leaves the workers of a few jars running, for the next model."""
         spec, report = self.spec, Report(repr(self.model), strict=self.spec.strict)
         jars = [None] if spec.backends == ("native", "native") else spec.jars(report.notes)
-        with WorkerPool(spec) as pool:
-            for jar in jars:
-                for options in self._option_sets():
-                    report.merge(self._compare(pool, pair := self._pair(pool, jar, options)))
-                for side in (pair.actual, _unoptimised(pair.actual)):
-                    pool.release(side)
+        for jar in jars:
+            for options in self._option_sets():
+                report.merge(self._compare(runner, pair := self._pair(runner, jar, options)))
+            runner.release(_unoptimised(pair.actual))
+            if jars[_JARS_KEPT:]:
+                runner.release(pair.actual)
         statuses = {cell.status for cell in report.cells} - {Status.SKIPPED}
         conclusive = bool(statuses) and statuses.isdisjoint({Status.NOT_COMPARED, Status.RANDOM})
         report.merge(Report(report.model, notes=self.cases.notes, conclusive=conclusive))
@@ -82,11 +91,15 @@ class Comparison:
                 return part
             findings = [failures.of_loading(runner, pair, failed, self.spec)]
         else:
-            self._check_tolerances(signature := cast(Signature, loaded[1]))
+            check_names(self.spec, signature := cast(Signature, loaded[1]))
             meter = Meter(runner, pair, signature, self.spec.tolerances)
             findings = self._fill(cell, meter)
             if self.spec.sweep and cell.cases_compared:
                 findings += self._against_unoptimised(cell, meter)
+            if self.spec.reference and cell.cases_compared:
+                tell = partial(self._tell, f"{cell.key}, against the reference")
+                measure = partial(self.cases.measure, advance=tell)
+                cell.reference = reference_figures(self.spec.reference, meter, measure, part.notes)
             findings[:0] = zipmap_findings(signature, self.model)
         cell.status = _status(cell, findings)
         part.conclusive = not any(finding.is_open for finding in findings)
@@ -95,6 +108,7 @@ class Comparison:
 
     def _fill(self, cell: Cell, meter: Meter) -> list[Finding]:
         tally = self.cases.measure(meter, partial(self._tell, str(cell.key)))
+        check_gates(self.spec, tally.differences())
         if tally.symptoms:
             self._tell(f"{cell.key}, judging what differs")
         diagnosis = Diagnosis(meter, tally, self.spec)
@@ -127,13 +141,6 @@ class Comparison:
                 raise failure.error
         reasons = {failure.reason for failure in failures}
         return self.spec.sweep and Reason.MISSING_OPTION_VALUE in reasons
-
-    def _check_tolerances(self, signature: Signature) -> None:
-        if unknown := self.spec.tolerances.keys() - {"*", *signature.outputs}:
-            raise OptionsError(
-                f"Tolerances are given for {sorted(unknown)}, but the model's outputs are "
-                f"{list(signature.outputs)}."
-            )
 
 
 def _unoptimised(side: Side) -> Side:

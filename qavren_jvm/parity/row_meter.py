@@ -107,13 +107,16 @@ class _Batch:
     def count_compared(self, marks: RowMarks) -> None:
         tally, count = self.table.tally, len(self.positions)
         errors, flipped = marks.errors[:count], marks.flipped[:count]
-        different = np.flatnonzero(errors)
+        cosines = marks.cosines[:count]
         tally.compared += count
         tally.batches += 1
-        tally.different += len(different)
+        tally.different += int(np.count_nonzero(errors))
         tally.label_flips += int(np.count_nonzero(flipped))
-        for at in different[np.argsort(-errors[different], kind="stable")[:WORST_ROWS]]:
-            tally.worst.append(self._row(at, float(errors[at]), bool(flipped[at])))
+        rows = np.flatnonzero((errors > 0) | (cosines < 1))
+        ranks = np.lexsort((-errors[rows], cosines[rows], errors[rows] == 0))
+        for at in rows[ranks[:WORST_ROWS]]:
+            row = self._row(at, float(errors[at]), bool(flipped[at]))
+            tally.worst.append(replace(row, cosine=float(cosines[at])) if cosines[at] < 1 else row)
 
     def count_failed(self, sides: str) -> None:
         rows = [self._row(at) for at in range(len(self.positions))[:WORST_ROWS]]

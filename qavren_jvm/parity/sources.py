@@ -45,8 +45,8 @@ def cases_for(model: ModelSource, spec: Spec) -> Iterator[CaseSource]:
     elif type(inputs).__module__.startswith("pyspark.sql"):
         from qavren_jvm.parity.spark import SparkCases
 
-        yield SparkCases(model, spec)
-    elif spec.has_one_cell:
+        yield SparkCases(spec)
+    elif spec.reads_inputs_once:
         yield _given_cases(lambda _: inputs, spec)
     elif (arrow := sys.modules.get("pyarrow")) and isinstance(inputs, arrow.RecordBatchReader):
         raise InputError("A stream can be read only once.", hint="Give a table or a file instead.")

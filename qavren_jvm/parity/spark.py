@@ -16,16 +16,17 @@ from qavren_jvm._options import current_settings
 from qavren_jvm.parity.inputs.notes import Notes
 from qavren_jvm.parity.inputs.tables.reader import TableReader
 from qavren_jvm.parity.measuring import Advance, Meter
+from qavren_jvm.parity.metrics import Tolerances
 from qavren_jvm.parity.sides import Pair, Side, WorkerPool
 from qavren_jvm.parity.spec import Spec
 from qavren_jvm.parity.tally import Tally
 
-_MODEL = "model/qavren-model"
+_MODEL = "qavren-model"
 
 
 class SparkCases:
-    def __init__(self, model: ModelSource, spec: Spec) -> None:
-        self._model, self._frame, self._spec = model, spec.inputs, replace(spec, inputs=None)
+    def __init__(self, spec: Spec) -> None:
+        self._frame, self._spec = spec.inputs, replace(spec, inputs=None)
         self._notes = Notes()
         self.notes = self._notes.lines
 
@@ -35,9 +36,10 @@ class SparkCases:
         # A column that cannot fit should fail here, and not in every task.
         reader = TableReader(meter.signature, self._spec, self._notes)
         reader.select(to_arrow_schema(self._frame.schema))
-        files = self._frame.sparkSession.sparkContext.broadcast(_files(self._model, meter.pair))
+        files = self._frame.sparkSession.sparkContext.broadcast(_files(meter.pair))
         sides = [replace(side, model=b"") for side in meter.pair]  # it travels with the files
-        task, total = partial(_measure, files, sides, meter.signature, self._spec), Tally()
+        task = partial(_measure, files, sides, meter.signature, meter.tolerances, self._spec)
+        total = Tally()
         try:
             results = self._frame.mapInArrow(task, "tally binary")
             for row in results.collect():  # in the order of the partitions, as positions need
@@ -53,23 +55,36 @@ class SparkCases:
         return total
 
 
-def _files(source: ModelSource, pair: Pair) -> dict[str, bytes]:
+def _files(pair: Pair) -> dict[str, bytes]:
     """All that an executor needs, so that it downloads nothing."""
-    model = read_model(source)
-    external = external_files(model, source) if model else {}
-    files = {f"model/{name}": path.read_bytes() for name, path in external.items()}
+    files: dict[str, bytes] = {}
+    for folder, side in {_folder_of(side): side for side in pair}.items():
+        model = read_model(source := ModelSource.of(side.model))
+        external = external_files(model, source) if model else {}
+        files |= {f"{folder}/{name}": path.read_bytes() for name, path in external.items()}
+        files[f"{folder}/{_MODEL}"] = source.read() or b""
     for runtime in {side.runtime for side in pair if side.runtime}:  # a jar, or a wheel's folder
         for path in filter(Path.is_file, [runtime, *runtime.rglob("*")]):
             files[path.relative_to(runtime.parent).as_posix()] = path.read_bytes()
-    return files | {_MODEL: source.read() or b""}
+    return files
+
+
+def _folder_of(side: Side) -> str:
+    return "reference" if side.is_reference else "model"
 
 
 def _in_folder(side: Side, folder: Path) -> Side:
-    return replace(side, model=folder / _MODEL, runtime=side.runtime and folder / side.runtime.name)
+    runtime = side.runtime and folder / side.runtime.name
+    return replace(side, model=folder / _folder_of(side) / _MODEL, runtime=runtime)
 
 
 def _measure(
-    files: Any, sides: list[Side], signature: Signature, spec: Spec, batches: Iterator[Any]
+    files: Any,
+    sides: list[Side],
+    signature: Signature,
+    tolerances: Tolerances,
+    spec: Spec,
+    batches: Iterator[Any],
 ) -> Iterator[pa.RecordBatch]:
     """Runs on an executor."""
     with tempfile.TemporaryDirectory(prefix="qavren-") as temporary:
@@ -82,5 +97,5 @@ def _measure(
         with WorkerPool(spec, settings) as pool:
             notes = Notes()
             rows = TableReader(signature, spec, notes).from_batches(batches)
-            found = Meter(pool, pair, signature, spec.tolerances).measure(rows, lambda _: None)
+            found = Meter(pool, pair, signature, tolerances).measure(rows, lambda _: None)
     yield pa.record_batch({"tally": [pickle.dumps((found, notes.lines))]})

@@ -25,7 +25,7 @@ def coverage_findings(tally: Tally, signature: Signature) -> Iterator[Finding]:
     if spreads and all(case.origin is Origin.GENERATED for case in tally.ordinary):
         yield from map(_warning, _weaknesses(spreads))
     for name, found in tally.differences().items():
-        if found.agrees and found.holds_scores and name in spreads:
+        if found.agrees and found.holds_scores and not found.gate and name in spreads:
             flips, rows = found.top_class_flips, spreads[name].rows
             if flips > max(1, _TIES * rows):
                 yield _warning(problems.FlipsWithinTolerance(name, flips, rows))

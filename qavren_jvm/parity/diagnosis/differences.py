@@ -53,7 +53,8 @@ class Judge:
 
     def judge(self, figures: Mapping[str, Difference]) -> Iterator[Judgement]:
         sampled = {output: self._sampled(output) for output in self._symptoms}
-        noisy = {name: each for name, each in sampled.items() if self._may_be_noise(name, each)}
+        ungated = {name: each for name, each in sampled.items() if not figures[name].gate}
+        noisy = {name: each for name, each in ungated.items() if self._may_be_noise(name, each)}
         if noisy:
             self._noise.measure(noisy)
         # An output that varies from run to run shows as large noise, so small noise is settled.
@@ -133,7 +134,8 @@ class Judge:
 
     def _is_noise(self, results: Results, case: Case, output: str) -> bool:
         difference = results[case].differences.get(output)
-        if difference is None or tolerance_for(output, self._spec.tolerances).is_stated:
+        is_stated = tolerance_for(output, self._spec.tolerances).is_stated
+        if difference is None or difference.gate or is_stated:
             return False
         if math.isinf((deviation := Deviation.of(difference)).absolute):
             return False

@@ -65,6 +65,7 @@ class Diagnosis:
                 each
                 for each in self._symptoms(kind)
                 if each.is_edge is is_edge
+                if not figures[str(each.output)].agrees  # a rate can hold over all the cases
                 if each.output not in judged or judged[each.output].difference.within_noise
             ]
             if symptoms:
@@ -92,7 +93,8 @@ class Diagnosis:
             actual = replace(actual, backend="jvm")  # it reads every type
         output, is_fault = judgement.output, finding.severity is ERROR
         noise = self._noise.allowance(output, case) if is_fault else Deviation()
-        target = Target(case.feed, output, tolerance_for(output, self._spec.tolerances), noise)
+        tolerance = replace(tolerance_for(output, self._spec.tolerances), gate=None)
+        target = Target(case.feed, output, tolerance, noise)
         try:
             place = locate(self._meter.runner, Pair(actual, expected), target)
         except UnsupportedError as error:

@@ -10,7 +10,6 @@ from qavren_jvm._report import Difference
 from qavren_jvm.parity.metrics.metric import Metric
 from qavren_jvm.parity.metrics.tensors import Tensors, Unequal, norm
 
-_BLOCK = 1 << 15  # elements
 FAR = 5
 """How many times its tolerance an element's error must be, to count as far beyond it."""
 
@@ -64,15 +63,8 @@ class Cosine(Metric):
         if not tensors.is_float or tensors.shape[-1:] <= (1,) or not tensors.actual.size:
             return
         self.merge(Cosine(1.0))
-        if tensors.are_identical:
-            return
-        actual, expected = tensors.rows()
-        step = max(1, _BLOCK // tensors.shape[-1])
-        for start in range(0, len(actual), step):
-            a, b = (rows[start : start + step].astype(np.float64) for rows in (actual, expected))
-            both, aa, bb = (np.einsum("ij,ij->i", *pair) for pair in ((a, b), (a, a), (b, b)))
-            cosines = both / np.sqrt(aa) / np.sqrt(bb)  # NaN for a row with no direction
-            self.merge(Cosine(float(np.fmin.reduce(cosines, initial=1.0))))
+        if not tensors.are_identical:
+            self.merge(Cosine(float(tensors.cosines.min())))
 
     def merge(self, later: "Cosine") -> None:
         known = [each for each in (self.min_cosine, later.min_cosine) if each is not None]

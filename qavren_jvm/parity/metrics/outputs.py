@@ -10,6 +10,7 @@ from qavren_jvm._model import Array
 from qavren_jvm._report import Difference, Index, Mismatch
 from qavren_jvm.parity.metrics.distance import Cosine, Distance, Flips
 from qavren_jvm.parity.metrics.elements import Bounds, Counts, Extremes, Histogram
+from qavren_jvm.parity.metrics.gates import Gated
 from qavren_jvm.parity.metrics.metric import Metric
 from qavren_jvm.parity.metrics.tensors import Place, Tensors
 from qavren_jvm.parity.metrics.tolerance import Tolerance, Tolerances, tolerance_for
@@ -26,7 +27,7 @@ class Metrics(list[Metric]):
 
     def __init__(self) -> None:
         super().__init__(
-            [Counts(), Histogram(), Bounds(), Extremes(), Distance(), Cosine(), Flips()]
+            [Counts(), Histogram(), Bounds(), Extremes(), Distance(), Cosine(), Flips(), Gated()]
         )
 
     def merge(self, later: Self) -> None:

@@ -14,6 +14,8 @@ class RowMarks(Metric):
 
     def __init__(self, rows: int) -> None:
         self.errors, self.flipped = np.zeros(rows), np.zeros(rows, bool)
+        self.cosines = np.ones(rows)
+        """The lowest, over the outputs whose cosine is gated."""
 
     def see_unequal(self, part: Unequal) -> None:
         tensors, failing = part.tensors, part.positions[part.beyond]
@@ -26,12 +28,13 @@ class RowMarks(Metric):
             self._blame(tensors.place.path)
 
     def see_tensors(self, tensors: Tensors) -> None:
-        if (
-            self._has_rows(tensors)
-            and tensors.holds_scores
-            and tensors.flipped.size == len(self.errors)
-        ):
+        if tensors.are_identical or not self._has_rows(tensors):
+            return
+        if tensors.holds_scores and tensors.flipped.size == len(self.errors):
             self.flipped |= tensors.flipped
+        if tensors.gate and tensors.gate.min_cosine is not None:
+            lowest = tensors.cosines.reshape(len(self.cosines), -1).min(axis=1)
+            self.cosines = np.minimum(self.cosines, lowest)
 
     def see_mismatch(self, mismatch: Mismatch) -> None:
         self._blame(mismatch.index)

@@ -11,7 +11,7 @@ import numpy as np
 
 from qavren_jvm._model import Array, is_float
 from qavren_jvm._report import Extreme, Index
-from qavren_jvm.parity.metrics.tolerance import Tolerance
+from qavren_jvm.parity.metrics.tolerance import Gate, Tolerance
 
 _CHUNK = 1 << 15  # elements, so that every temporary stays in the processor's cache
 _NAMES_FEATURES = re.compile("embed|hidden|feature|pool|state|present", re.IGNORECASE).search
@@ -84,6 +84,34 @@ class Tensors:
         flipped: Array = np.not_equal(*(each.argmax(axis=1) for each in self.rows()))
         return flipped
 
+    @cached_property
+    def cosines(self) -> Array:
+        """For each row along the last axis."""
+        actual, expected = self.rows()
+        step = max(1, _CHUNK // self.shape[-1])
+        blocks = (slice(start, start + step) for start in range(0, len(actual), step))
+        return np.concatenate([_cosines(actual[block], expected[block]) for block in blocks])
+
+    @cached_property
+    def gate(self) -> Gate | None:
+        """What applies to these tensors, of their output's gate."""
+        if not (given := self._tolerance.gate) or not self.actual.size:
+            return None
+        has_rows = self.is_float and len(self.shape) > 1 and self.shape[-1] > 1
+        has_classes = has_rows and (given.names_scores or self.holds_scores)
+        cosine = given.min_cosine if has_rows else None
+        rate = given.max_flip_rate if has_classes or not self.is_float else None
+        return None if cosine is None and rate is None else Gate(cosine, rate)
+
+    @cached_property
+    def fails_gate(self) -> Array:
+        """For each row of floats, whether its cosine is too low or it has another class."""
+        assert self.gate
+        failing = np.zeros(self.actual.size // self.shape[-1], bool)
+        if self.gate.min_cosine is not None:
+            failing |= self.cosines < self.gate.min_cosine
+        return failing if self.gate.max_flip_rate is None else failing | self.flipped
+
 
 class Unequal:
     def __init__(self, tensors: Tensors, positions: Array) -> None:
@@ -105,7 +133,22 @@ class Unequal:
 
     @cached_property
     def beyond(self) -> Array:
-        return self.excess > self.tensors.bounds[0]
+        tensors = self.tensors
+        if not (tensors.gate and tensors.is_float):
+            return self.excess > tensors.bounds[0]
+        in_failing_rows = tensors.fails_gate[self.positions // tensors.shape[-1]]
+        return np.asarray(in_failing_rows | np.isinf(self.errors))
+
+
+def _cosines(actual: Array, expected: Array, is_clean: bool = False) -> Array:
+    a, b = actual.astype(np.float64), expected.astype(np.float64)
+    both, aa, bb = (np.einsum("ij,ij->i", *pair) for pair in ((a, b), (a, a), (b, b)))
+    cosines: Array = both / np.sqrt(aa * bb)
+    if (odd := ~np.isfinite(cosines)).any():
+        a, b = (np.nan_to_num(rows[odd], posinf=0, neginf=0) for rows in (a, b))
+        # Without its NaNs and infinities, a row is like another only if both are still zero.
+        cosines[odd] = (a == b).all(axis=1) if is_clean else _cosines(a, b, is_clean=True)
+    return cosines.clip(-1, 1)
 
 
 def norm(values: Array) -> float:

@@ -2,13 +2,29 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from qavren_jvm._model import is_float
 from qavren_jvm.errors import OptionsError
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Judges an output by what matters to its task, in place of its elements."""
+
+    min_cosine: float | None = None
+    max_flip_rate: float | None = None
+    names_scores: bool = False
+    """Whether the user has said that this very output holds scores of classes."""
+
+    def __post_init__(self) -> None:
+        if self.min_cosine is not None and not -1 <= self.min_cosine <= 1:
+            raise OptionsError(f"A cosine is a number from -1 to 1, not {self.min_cosine}.")
+        if self.max_flip_rate is not None and not 0 <= self.max_flip_rate <= 1:
+            raise OptionsError(f"A flip rate is a share from 0 to 1, not {self.max_flip_rate}.")
 
 
 @dataclass(frozen=True)
@@ -21,6 +37,7 @@ class Tolerance:
 
     atol: float | None = None
     rtol: float | None = None
+    gate: Gate | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         for bound in (self.atol, self.rtol):

@@ -25,6 +25,8 @@ class Side:
     runtime: Path | None = None
     """The jar, or the folder of a wheel. None is the installed wheel."""
     classpath: tuple[Path, ...] = ()
+    is_reference: bool = False
+    """Another model, whose floats may have another precision."""
 
 
 class Pair(NamedTuple):
