@@ -1,5 +1,6 @@
 """How what Java fed can differ from what Python feeds."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -28,7 +29,7 @@ class Effect(Statement):
         if not moved:
             return f"The outputs stay within tolerance {tried}."
         name, worst = max(moved.items(), key=lambda item: item[1].relative_error or 0)
-        if worst.mismatch or worst.relative_error is None:
+        if worst.mismatch or worst.relative_error in (None, math.inf):
             return (
                 f"It matters: {tried}, {name!r} changes: {worst.describe('in Java', 'in Python')}."
             )
@@ -47,6 +48,8 @@ class InputDiffers(Statement):
     found: str
     remedy: str
     effect: Statement | None
+    kind: str | None = None
+    """Of the mistake, if it has a name."""
 
     def __str__(self) -> str:
         said = f"Input {self.name!r} differs in {self.rows}. Found {self.found}."

@@ -108,10 +108,13 @@ class Difference:
             return self.mismatch.describe(first, second)
         worst = self.max_absolute
         assert worst
+        place = f", at {list(worst.index)}" if worst.index else ""
+        if worst.case not in ("", case):
+            place += f" of {worst.case}" if place else f", in {worst.case}"
         return (
             f"{self.beyond:,} of {self.elements:,} elements, at worst {shown(worst.actual)} "
-            f"{first} and {shown(worst.expected)} {second}, at {list(worst.index)}"
-        ) + (f" of {worst.case}" if worst.case not in ("", case) else "")
+            f"{first} and {shown(worst.expected)} {second}{place}"
+        )
 
 
 @dataclass

@@ -113,6 +113,13 @@ class TextChange(Enum):
     NFD = "Unicode normalisation NFD", 'unicodedata.normalize("NFD", text)'
     NFKC = "Unicode normalisation NFKC", 'unicodedata.normalize("NFKC", text)'
     NFKD = "Unicode normalisation NFKD", 'unicodedata.normalize("NFKD", text)'
+    LOWER = "lower case", "text.lower()"
+
+
+_IN_JAVA = {
+    TextChange.TURKISH: 'toLowerCase(Locale.forLanguageTag("tr"))',
+    TextChange.LOWER: "toLowerCase(Locale.ROOT)",
+}
 
 
 class TextIsChanged(Statement):
@@ -133,7 +140,7 @@ class TextIsChanged(Statement):
             same = f"To give Java's results, start Python's function with {self.change.value[1]}."
             return same + " If Java should not, use toLowerCase(Locale.ROOT)." * is_locale
         form = f"Normalizer.normalize(text, Normalizer.Form.{self.change.name})"
-        call = 'toLowerCase(Locale.forLanguageTag("tr"))' if is_locale else form
+        call = _IN_JAVA.get(self.change, form)
         return f"Take that step out of Python's function, or start Java's method with {call}."
 
 

@@ -14,6 +14,10 @@ from qavren_jvm._report.feed_problems import InputDiffers
 from qavren_jvm._report.html import as_html
 from qavren_jvm._report.pictures import LONGEST_SIDE, Pictures
 from qavren_jvm._report.problems import Cases
+from qavren_jvm.parity import Tolerance
+from qavren_jvm.parity.feeds.accepting import unaccepted
+from qavren_jvm.parity.feeds.pairing import RowPair
+from qavren_jvm.parity.feeds.rows import Batch, Row
 from qavren_jvm.parity.mistakes.likeness import fingerprint
 from qavren_jvm.parity.mistakes.pictures.viewing import as_pictures
 from qavren_jvm.parity.mistakes.tensors import diagnose
@@ -168,6 +172,17 @@ def test_a_fingerprint_finds_the_same_photograph():
         likeness = np.array([rights @ fingerprint(wrong[0]) for wrong in wrongs])
         assert set(likeness.argmax(axis=1)) == {index}
         assert likeness[:-1, index].min() > 0.9
+
+
+def test_a_tolerance_that_accepts_a_filter_accepts_no_gross_mistake():
+    def kinds(java):
+        pair = RowPair(*(Row(Batch("", {"x": each}), None) for each in (java, right)))
+        return [found.kind for found in unaccepted([pair], Tolerance(atol=9))]
+
+    right, other = fed(convention="ImageNet"), harsh(convention="ImageNet")
+    assert kinds(other) == kinds(right + np.float32(0.01)) == []
+    assert kinds(other[:, ::-1]) == ["swapped channels"]
+    assert kinds(harsh(convention="0-1")) == ["mean and scale"]
 
 
 def page_with(pictures):

@@ -36,6 +36,10 @@ def composes(text):
     return embed(unicodedata.normalize("NFC", text))
 
 
+def whispers(text):
+    return embed(text.lower())
+
+
 def shouts(text):
     return embed(text.upper())
 
@@ -54,6 +58,14 @@ def shifted(row, weight=3):
     """Feeds slightly other numbers, as another resize would."""
     (y,) = onnxruntime.InferenceSession("doubler.onnx").run(None, {"x": np.float32([row]) + 0.01})
     return Verdict("yes" if y[0, 0] > 0 else "no", weight * y[0, 1] + y[0, 2])
+
+
+def scaled(row, weight=3):
+    return shifted(np.float32(row) * 255 - 0.01, weight)
+
+
+def scaled_and_wrong(row):
+    return scaled(row, 2)
 
 
 def shifted_and_wrong(row):

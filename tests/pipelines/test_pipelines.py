@@ -10,7 +10,7 @@ import pytest
 import qavren_jvm as qj
 from qavren_jvm.parity import compare_pipelines
 
-from support import NEWEST, cli, python
+from support import NEWEST, causes, cli, python
 
 TEXTS = ["one text", "and another", "Third"]
 
@@ -64,6 +64,8 @@ def test_a_change_of_text_in_python_is_named_and_other_tokens_name_their_sample(
     (finding,) = compared(app, "composes", samples=["cafe\N{COMBINING ACUTE ACCENT}"]).findings
     assert finding.message.startswith("Python")
     assert "NFC" in finding.message
+    (finding,) = compared(app, "whispers", samples=["Abc"]).findings
+    assert finding.message.startswith("Python applies lower case")
     (finding,) = compared(app, "shouts", samples=["1 2 3", "abc", "xyz"]).findings
     assert finding.message.count("for sample 2 ('abc')") == 2
 
@@ -80,6 +82,14 @@ def test_an_accepted_input_excuses_only_what_follows_from_it(app):
     assert "they still disagree" in str(finding.experiments[-1])
     (flip,) = compared(app, "shifted", "App#classify", [[0, 2, 3, 4]], input_atol=0.02).findings
     assert (flip.cause, flip.output) == ("inputs", "result.top_label")
+
+
+@pytest.mark.slow
+def test_a_mistake_before_the_run_hides_none_after_it(app):
+    rows = [[1, 2, 3, 4], [-50, 60, 70, 80]]
+    assert causes(compared(app, "scaled", "App#classify", rows)) == [("error", "inputs")]
+    report = compared(app, "scaled_and_wrong", "App#classify", rows)
+    assert causes(report) == [("error", "inputs"), ("error", "results")]
 
 
 def test_agreement_without_a_run_is_no_pass(app):

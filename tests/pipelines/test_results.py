@@ -99,3 +99,14 @@ def test_files_read_as_people_save_them(tmp_path):
     (path := tmp_path / "a.jsonl").write_text('{"a": 1}\n[1,\n')
     with pytest.raises(qj.InputError, match="Line 2"):
         read_samples(path, [])
+
+
+def test_a_missing_field_is_singled_out_and_hides_no_other():
+    java = Fields(topScore=np.array(0.5), risk=np.array(1), isSure=np.array(True))
+    found = Alignment(java, plain({"top_score": 50.0, "is_sure": True}))
+    assert found.differing(Tolerance()) == {"result", "result.top_score"}
+    assert (found.mismatches["result"].actual, found.mismatches["result"].expected) == (
+        ["risk"],
+        [],
+    )
+    assert not Alignment(Fields(id=np.array(7), ok=np.array(True)), plain(7)).differing(Tolerance())

@@ -26,6 +26,10 @@ class InputDifference:
     mistake: Mistake | None
     pairs: list[RowPair]
 
+    @property
+    def kind(self) -> str | None:
+        return self.mistake.kind if self.mistake else None
+
 
 def differing_inputs(pair: RowPair, tolerances: Tolerances) -> list[str]:
     ours, theirs = pair.java.inputs, pair.python.inputs

@@ -1,5 +1,6 @@
 """Compares the rows that both sides fed to one model."""
 
+from collections import Counter
 from functools import cache
 
 from qavren_jvm._report import ERROR, WARNING, Cause, Finding, Report, Statement, problems
@@ -8,7 +9,7 @@ from qavren_jvm._report.results import Severity
 from qavren_jvm._session.loading import signature_of
 from qavren_jvm._text import counted
 from qavren_jvm.errors import InputError, OptionsError
-from qavren_jvm.parity.feeds.differences import differing_inputs, input_differences
+from qavren_jvm.parity.feeds.accepting import unaccepted
 from qavren_jvm.parity.feeds.effect import effect_of
 from qavren_jvm.parity.feeds.findings import input_finding
 from qavren_jvm.parity.feeds.outputs import OutputCheck
@@ -108,16 +109,19 @@ class ModelComparison:
             raise OptionsError(
                 f"Input tolerances are given for {sorted(unknown)}, which the model lacks."
             )
-        names = {pair: differing_inputs(pair, tolerances) for pair in pairs}
-        if tolerances and (accepted := [pair for pair in pairs if not names[pair]]):
+        differences = unaccepted(pairs, tolerances)
+        refused = {pair for found in differences for pair in found.pairs}
+        if tolerances and (accepted := [pair for pair in pairs if pair not in refused]):
             effect = effect_of(self._runner, self._side, accepted)
             rows = counted(len(accepted), "row")
             self._report.notes.append(
                 f"The stated tolerance accepts the inputs of {rows}. {effect}"
             )
         effects = cache(lambda pairs: effect_of(self._runner, self._side, pairs))
-        for found in input_differences({pair: each for pair, each in names.items() if each}):
-            self._report.findings.append(input_finding(found, effects(tuple(found.pairs))))
+        counts = Counter(found.input for found in differences)
+        for found in differences:
+            effect, is_alone = effects(tuple(found.pairs)), counts[found.input] == 1
+            self._report.findings.append(input_finding(found, effect, is_alone))
 
     def _add(self, severity: Severity, problem: Statement, cause: Cause = Cause.INPUTS) -> None:
         self._report.findings.append(Finding(severity, cause, problem))

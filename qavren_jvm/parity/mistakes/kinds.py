@@ -1,24 +1,32 @@
-"""The mistakes that are found both in plain numbers and in pictures, each worded once."""
+"""The kinds of mistake that several files know, each worded once."""
 
 from qavren_jvm._model import Array
 from qavren_jvm.parity.mistakes.mistake import Mistake
 
 FACTOR, MEAN_AND_SCALE = "factor", "mean and scale"
 RESAMPLING, DECODER = "resampling", "decoder or rounding"
+SWAPPED_CHANNELS, TRANSPOSED_AXES, SIGN_WRAP = "swapped channels", "transposed axes", "sign wrap"
+CENTRE_CROP, LETTERBOX, PICTURE_SIZE = "centre crop", "letterbox", "picture size"
+
+SLIGHT = (RESAMPLING, DECODER)
+"""What a correct port may well differ in."""
+GROSS = (SWAPPED_CHANNELS, TRANSPOSED_AXES, SIGN_WRAP, FACTOR, MEAN_AND_SCALE)
+FRAMING = (CENTRE_CROP, LETTERBOX, PICTURE_SIZE)
+"""What the code after the run has to know of, to place a box in the original picture."""
 
 
 def swapped_channels(detail: str) -> Mistake:
-    return Mistake("swapped channels", detail, "One side has BGR where the other has RGB.")
+    return Mistake(SWAPPED_CHANNELS, detail, "One side has BGR where the other has RGB.")
 
 
 def transposed_axes(detail: str) -> Mistake:
     hint = "Fill the tensor in the model's layout, such as NCHW and not NHWC."
-    return Mistake("transposed axes", detail, hint)
+    return Mistake(TRANSPOSED_AXES, detail, hint)
 
 
 def sign_wrap(side: str) -> Mistake:
     detail = f"{side} reads the upper half of an unsigned range as negative"
-    return Mistake("sign wrap", detail, "Java's byte is signed: read it as `b & 0xFF`.")
+    return Mistake(SIGN_WRAP, detail, "Java's byte is signed: read it as `b & 0xFF`.")
 
 
 def other_factor(factor: float) -> Mistake:

@@ -106,7 +106,7 @@ def _word_mistakes(java: list[int], python: list[int]) -> list[Mistake] | None:
     if java == python:
         return []
     shorter, longer = sorted((java, python), key=len)
-    lengths = f"Java has {len(java)} tokens of text and Python {len(python)}"
+    lengths = f"in this row, Java has {len(java)} tokens of text and Python {len(python)}"
     cut = Mistake(_TRUNCATION, lengths, "Give both tokenizers the same maximum length.")
     if len(shorter) >= 2 and shorter in (longer[: len(shorter)], longer[-len(shorter) :]):
         return [cut]

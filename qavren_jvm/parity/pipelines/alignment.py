@@ -58,7 +58,7 @@ class Alignment:
         elif (inner := self._unwrapped("Python", name, python, java)) is not None:
             self._walk(name, java, inner)
         elif kinds == {"fields"}:
-            self.mismatches.setdefault(name, Mismatch("keys", (), sorted(java), sorted(python)))
+            self._with_other_keys(name, java, python)
         else:
             self.mismatches.setdefault(name, Mismatch("type", (), _kind(java), _kind(python)))
 
@@ -78,6 +78,14 @@ class Alignment:
             return
         for (_, key), pair in zip(keys, pairs, strict=True):
             self._walk(f"{name}.{key}", *pair)
+
+    def _with_other_keys(self, name: str, java: Any, python: Any) -> None:
+        shared = _shared_keys(java, python)
+        ours = sorted(java.keys() - {key for key, _ in shared})
+        theirs = sorted(python.keys() - {key for _, key in shared})
+        self.mismatches.setdefault(name, Mismatch("keys that only one side has", (), ours, theirs))
+        if isinstance(java, Fields) or isinstance(python, Fields):
+            self._fields(name, java, python, shared)
 
     def _unwrapped(self, side: str, name: str, wrapper: Any, other: Any) -> Any:
         """What the wrapper holds of the other side's kind, if there is only one such thing."""
@@ -111,6 +119,8 @@ def _is_like(value: Any, other: Any) -> bool:
     kinds = {_kind(value), _kind(other)}
     if kinds == {"fields"}:
         return _paired_keys(value, other) is not None
+    if kinds == {"a number"}:
+        return bool((value.dtype == bool) == (other.dtype == bool))
     return kinds != {"nothing"} and (len(kinds) == 1 or kinds == {"a list", "an array"})
 
 
@@ -130,6 +140,11 @@ def _item(value: Any) -> Any:
 
 
 def _paired_keys(java: dict[str, Any], python: dict[str, Any]) -> list[tuple[str, str]] | None:
+    shared = _shared_keys(java, python)
+    return shared if len(java) == len(shared) == len(python) else None
+
+
+def _shared_keys(java: dict[str, Any], python: dict[str, Any]) -> list[tuple[str, str]]:
     """In Python's order. A map's keys are data, so there only camelCase is taken for snake_case."""
     if java.keys() == python.keys():
         return [(key, key) for key in python]
@@ -140,9 +155,7 @@ def _paired_keys(java: dict[str, Any], python: dict[str, Any]) -> list[tuple[str
         return re.sub("(?<=[a-z0-9])[A-Z]", lambda found: f"_{found[0].lower()}", key)
 
     ours, theirs = ({folded(key): key for key in each} for each in (java, python))
-    if ours.keys() != theirs.keys() or not len(java) == len(ours) == len(python):
-        return None
-    return [(ours[key], theirs[key]) for key in theirs]
+    return [(ours[key], theirs[key]) for key in theirs if key in ours]
 
 
 def _of_one_shape(java: Any, python: Any) -> tuple[Array, Array]:

@@ -11,6 +11,7 @@ from qavren_jvm._report.figures import ResultFigures
 from qavren_jvm._report.pipelines import NoResult, NoRun
 from qavren_jvm._report.problems import Abandoned, Cases
 from qavren_jvm._report.results import Stage
+from qavren_jvm._text import listed
 from qavren_jvm.errors import OptionsError
 from qavren_jvm.parity.api import compare
 from qavren_jvm.parity.engine import Progress
@@ -19,7 +20,7 @@ from qavren_jvm.parity.pipelines import kept
 from qavren_jvm.parity.pipelines.controls import Controls
 from qavren_jvm.parity.pipelines.failures import failure_findings, raise_if_unusable
 from qavren_jvm.parity.pipelines.judging import Judge
-from qavren_jvm.parity.pipelines.results import Results, aligned
+from qavren_jvm.parity.pipelines.results import Results, aligned, named
 from qavren_jvm.parity.pipelines.runs import select_runs
 from qavren_jvm.parity.pipelines.samples import read_samples
 from qavren_jvm.parity.pipelines.spec import PipelineSpec
@@ -80,6 +81,11 @@ def _judge(
             findings += judge.findings(mended)
         report.merge(earlier)
         stages.append(earlier.stage)
+        if judge.unchecked:
+            report.notes.append(
+                f"The code after the run could not be checked in {named(list(judge.unchecked))}. "
+                "Compare again when the errors above are mended."
+            )
         if not texts.mended:
             _excuse(judge.excused, results, report)
     for_stage = (each.cause for each in findings if each.severity is ERROR)
@@ -89,8 +95,8 @@ def _judge(
     assert report.results
     report.results.samples_compared, report.results.parts = len(whole), results.parts
     if fields := list(results.left_out):
-        listed = Cases(fields, len(fields), "field")
-        report.notes.append(f"Not compared, as the other side has no such field: {listed}.")
+        lone = Cases(fields, len(fields), "field")
+        report.notes.append(f"Not compared, as the other side has no such field: {lone}.")
 
 
 def _causes_first(finding: Finding) -> tuple[object, ...]:
@@ -129,6 +135,6 @@ def _excuse(parts: list[str], results: Results, report: Report) -> None:
         results.parts[part] = replace(results.parts[part], within_noise=True)
     if parts:
         report.notes.append(
-            "Both sides make the same of their raw outputs, so the results differ only as far as "
-            f"those do. {results.effect(*parts)}"
+            f"Both sides make {listed(list(map(repr, parts)))} alike of their raw outputs, so that "
+            f"differs only as far as those do. {results.effect(*parts)}"
         )

@@ -1,20 +1,26 @@
 """Whether results that differ have a mistake of their own, or only follow from the run."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from functools import cache
 
 from qavren_jvm._artifacts.wheels import needs_numpy_1
 from qavren_jvm._report import ERROR, WARNING, Cause, Finding, Report, Statement
 from qavren_jvm._report.evidence import Experiment, OtherWheel, Scope, Untested
+from qavren_jvm._report.feed_problems import InputDiffers
 from qavren_jvm._report.pipelines import JavasOutputs, ResultDiffers, ResultFollows, ResultUndecided
 from qavren_jvm._report.recipes import OtherStep, Recipe
 from qavren_jvm.errors import QavrenError
+from qavren_jvm.parity.metrics import Tolerance
+from qavren_jvm.parity.mistakes.kinds import FRAMING
 from qavren_jvm.parity.pipelines.controls import Controls
 from qavren_jvm.parity.pipelines.explanation import Explanation
 from qavren_jvm.parity.pipelines.results import Results, aligned
 from qavren_jvm.parity.pipelines.runs import same_feeds, same_outputs
 from qavren_jvm.parity.pipelines.spec import PipelineSpec
 from qavren_jvm.parity.pipelines.workers import Trial
+
+_ANYTHING = Tolerance(atol=sys.float_info.max, rtol=0)
 
 
 class Judge:
@@ -27,6 +33,8 @@ class Judge:
         self._feeds_agree = cache(self._has_same_feeds)
         self.excused: list[str] = []
         """The parts that differ only as far as the raw outputs do, which were found to agree."""
+        self.unchecked: dict[Trial, None] = {}
+        """The samples in which a mistake before the run may hide one after it."""
 
     def findings(self, trials: Sequence[Trial]) -> Iterator[Finding]:
         results = Results(trials, self._spec.tolerance)
@@ -44,8 +52,6 @@ class Judge:
         self, part: str, differing: list[Trial], explained: set[Trial], tried: list[Statement]
     ) -> Finding | None:
         """`explained` are the samples in which both sides take the same steps."""
-        if self._fails_earlier:  # where the feeds differ, other results are a consequence
-            differing = list(filter(self._feeds_agree, differing))
         doubtful = [t for t in differing if not (t in explained and self._feeds_agree(t))]
         follows = {trial: self._follows_from_outputs(part, trial) for trial in doubtful}
         if controlled := [each for each in follows.values() if each is not None]:
@@ -54,6 +60,9 @@ class Judge:
         if own := [trial for trial, answer in follows.items() if answer is False]:
             return self._finding(ResultDiffers, Cause.RESULTS, part, own, tried)
         if self._fails_earlier:
+            self.unchecked |= {
+                t: None for t in follows if follows[t] is None and t not in explained
+            }
             return None
         if undecided := [trial for trial, answer in follows.items() if answer is None]:
             cleared = self._agree_on_jars_wheel(part, undecided, tried)
@@ -78,7 +87,7 @@ class Judge:
 
     def _follows_from_outputs(self, part: str, trial: Trial) -> bool | None:
         """Whether Python makes Java's result of Java's raw outputs. None if it cannot be tried."""
-        if not self._feeds_agree(trial):
+        if not (self._feeds_agree(trial) or self._differs_only_in_values(trial)):
             return None
         if same_outputs(trial.java.runs, trial.python.runs):
             return False
@@ -111,6 +120,13 @@ class Judge:
         """Whether the raw outputs agree without an appeal to noise."""
         outputs = (each for cell in self._earlier.cells for each in cell.outputs.values())
         return not any(each.within_noise for each in outputs)
+
+    def _differs_only_in_values(self, trial: Trial) -> bool:
+        """The code after a run may rightly depend on its tokens, or on a picture's frame."""
+        problems = (each.problem for each in self._earlier.findings)
+        kinds = [each.kind for each in problems if isinstance(each, InputDiffers)]
+        are_harmless = bool(kinds) and all(kind and kind not in FRAMING for kind in kinds)
+        return are_harmless and same_feeds(trial.java.runs, trial.python.runs, lambda _: _ANYTHING)
 
     def _has_same_feeds(self, trial: Trial) -> bool:
         return same_feeds(trial.java.runs, trial.python.runs, self._spec.input_tolerance)

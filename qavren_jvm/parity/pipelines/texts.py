@@ -15,10 +15,11 @@ from qavren_jvm.parity.pipelines.workers import Trial
 _MOST_TRIED = 20
 _TURKISH = str.maketrans({"I": "\N{LATIN SMALL LETTER DOTLESS I}", "İ": "i"})
 _Steps = tuple[TextChange, ...]
-_FORMS = [each for each in TextChange if each is not TextChange.TURKISH]
+_FORMS = [each for each in TextChange if each not in (TextChange.TURKISH, TextChange.LOWER)]
 _CANDIDATES: list[_Steps] = [
     *((each,) for each in TextChange),
-    *((TextChange.TURKISH, form) for form in _FORMS),
+    *((case, form) for case in (TextChange.TURKISH, TextChange.LOWER) for form in _FORMS),
+    (TextChange.TURKISH, TextChange.LOWER),
 ]
 
 
@@ -26,6 +27,8 @@ def changed(text: str, steps: _Steps) -> str:
     for step in steps:
         if step is TextChange.TURKISH:
             text = text.translate(_TURKISH)
+        elif step is TextChange.LOWER:
+            text = text.lower()
         else:
             text = unicodedata.normalize(step.name, text)  # type: ignore[arg-type]
     return text

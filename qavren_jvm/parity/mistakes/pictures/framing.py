@@ -3,6 +3,7 @@
 import numpy as np
 
 from qavren_jvm._model import Array
+from qavren_jvm.parity.mistakes.kinds import CENTRE_CROP, LETTERBOX, PICTURE_SIZE
 from qavren_jvm.parity.mistakes.mistake import Mistake
 from qavren_jvm.parity.mistakes.pictures.alignment import Alignment
 from qavren_jvm.parity.mistakes.pictures.bars import Bars
@@ -33,7 +34,7 @@ def framing_mistakes(
             "Scale and pad alike on both sides. ImageOps.pad keeps the proportions and centres the "
             "picture; Image.resize and drawImage(image, 0, 0, width, height, null) stretch it."
         )
-        return [*found, Mistake("letterbox", ", and ".join(fits) + _HIDDEN, hint)]
+        return [*found, Mistake(LETTERBOX, ", and ".join(fits) + _HIDDEN, hint)]
     if any(crops):
         sides = zip(("Java", "Python"), crops, strict=True)
         detail = ", and ".join(f"{side} {crop}" for side, crop in sides if crop)
@@ -41,7 +42,7 @@ def framing_mistakes(
             "Cut the same region on both sides: getSubimage in Java, and Image.crop or "
             "ImageOps.fit in Python. A plain resize stretches the whole picture."
         )
-        return [*found, Mistake("centre crop", detail + _HIDDEN, hint)]
+        return [*found, Mistake(CENTRE_CROP, detail + _HIDDEN, hint)]
     return found
 
 
@@ -78,4 +79,4 @@ def _crops(alignment: Alignment, pixels: Array) -> list[str]:
 def _other_size(java: Picture, python: Picture) -> Mistake:
     ours, theirs = ("{} high and {} wide".format(*each.size) for each in (java, python))
     hint = "Resize to the same size. Pillow and Java take the width first, and shapes the height."
-    return Mistake("picture size", f"Java's picture is {ours}, and Python's {theirs}", hint)
+    return Mistake(PICTURE_SIZE, f"Java's picture is {ours}, and Python's {theirs}", hint)
