@@ -14,7 +14,7 @@ from qavren_jvm.parity.pipelines.alignment import Alignment
 from qavren_jvm.parity.pipelines.kept import decoded, encoded
 from qavren_jvm.parity.pipelines.recipes import recipes_for
 from qavren_jvm.parity.pipelines.samples import read_samples
-from qavren_jvm.parity.pipelines.values import has_evidence, plain
+from qavren_jvm.parity.pipelines.values import Fields, has_evidence, plain
 from qavren_jvm.recording.runs import Run
 
 Hit = namedtuple("Hit", "class_name score")
