@@ -10,11 +10,16 @@ from pathlib import Path, PurePosixPath
 from qavren_jvm._options import Settings
 
 
-def unpacked(jar: Path, settings: Settings) -> Path | None:
-    """Their folder, or None if ORT has to look after them itself."""
+def platform_name() -> str:
+    """This machine, as ORT's jars name it."""
     system = {"darwin": "osx", "win32": "win"}.get(sys.platform, sys.platform)
     processor = "aarch64" if platform.machine().lower() in ("aarch64", "arm64") else "x64"
-    wanted = f"ai/onnxruntime/native/{system}-{processor}"
+    return f"{system}-{processor}"
+
+
+def unpacked(jar: Path, settings: Settings) -> Path | None:
+    """Their folder, or None if ORT has to look after them itself."""
+    wanted = f"ai/onnxruntime/native/{platform_name()}"
     with zipfile.ZipFile(jar) as archive:
         files = (member for member in archive.infolist() if not member.is_dir())
         members = [file for file in files if file.filename.rpartition("/")[0] == wanted]
