@@ -67,6 +67,17 @@ def default_version(settings: Settings, *, refresh: bool = False) -> str:
     return version
 
 
+def published_jars(settings: Settings) -> list[str]:
+    """The releases, oldest first."""
+    if settings.offline:
+        raise SetupError("The offline setting forbids asking which jars are published.")
+    from qavren_jvm._artifacts.clients import published_versions
+
+    with cache.scratch_repository(settings) as scratch:
+        published = published_versions(_coordinate(settings, wheel_version()), settings, scratch)
+    return sorted((name for name in published if "-" not in name), key=version_key)
+
+
 def wheel_version() -> str:
     """Read from the package, which several distributions provide, without importing it."""
     spec = importlib.util.find_spec("onnxruntime")

@@ -38,14 +38,21 @@ JAVA_TYPES = {
     "uint64": JavaType("long", unsigned_reader="Long.toUnsignedString"),
 }
 _LAST_TYPE_THAT_JAVA_NAMES = 20
+_NOT_CARRIED = "qavren-jvm carries only dense tensors, and sequences and maps of them"
 
 
 def java_type(element: ElementType) -> JavaType:
     return JAVA_TYPES.get(element.name, JavaType("none"))
 
 
+def is_sparse(info: ValueInfo) -> bool:
+    return info.type.startswith("sparse_tensor")
+
+
 def java_class(info: ValueInfo) -> str:
-    """What `getValue()` returns."""
+    """What `getValue()` returns, or for a sparse tensor the class that holds it."""
+    if is_sparse(info):
+        return "OnnxSparseTensor"
     if not (value_type := parse_type(info.type)):
         return "none"
     element = java_type(value_type.element)
@@ -59,7 +66,7 @@ def java_class(info: ValueInfo) -> str:
 def input_obstacle(info: ValueInfo) -> str | None:
     value_type = parse_type(info.type)
     if value_type is None:
-        return "only dense tensors are supported"
+        return _NOT_CARRIED
     if value_type.kind != "tensor":
         return "Java cannot build a sequence or a map"
     if java_type(value_type.element).constant is None:
@@ -70,7 +77,7 @@ def input_obstacle(info: ValueInfo) -> str | None:
 def output_obstacle(info: ValueInfo) -> str | None:
     value_type = parse_type(info.type)
     if value_type is None:
-        return "only dense tensors are supported"
+        return _NOT_CARRIED
     if info.optional:
         return "an empty optional output crashes Java"
     if value_type.element.id > _LAST_TYPE_THAT_JAVA_NAMES:

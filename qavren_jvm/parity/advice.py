@@ -37,11 +37,15 @@ def _zipmap(output: str, model: ModelProto | None) -> Statement:
 
 def signature_findings(signature: Signature) -> Iterator[Finding]:
     for name, info in signature.inputs.items():
+        if java_types.is_sparse(info):  # Java can feed and read these, though we cannot
+            continue
         if obstacle := java_types.input_obstacle(info):
             yield _error(risks.InputOutOfReach(name, obstacle))
         elif info.optional:
             yield _warning(risks.OptionalInput(name))
     for name, info in signature.outputs.items():
+        if java_types.is_sparse(info):
+            continue
         if obstacle := java_types.output_obstacle(info):
             yield _error(risks.OutputOutOfReach(name, obstacle))
         elif reader := java_types.java_type(info.value_type.element).unsigned_reader:

@@ -1,0 +1,1 @@
+"""What works on this machine, and will fail or give other outputs in production."""
