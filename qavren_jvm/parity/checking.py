@@ -26,7 +26,7 @@ from qavren_jvm.parity.production.locales import locale_findings
 from qavren_jvm.parity.production.saturation import saturation_findings
 from qavren_jvm.parity.sides import Runner, Side, WorkerPool
 
-_CURED_BY_A_NEWER_JAR = (Reason.MODEL_TOO_NEW, Reason.MISSING_KERNEL)
+_CURED_BY_A_NEWER_JAR = (Reason.MODEL_TOO_NEW, Reason.MISSING_KERNEL, Reason.UNKNOWN_OPERATOR)
 
 
 def check(model: Model, options: SessionOptions | None = None, **choices: Any) -> Report:

@@ -22,7 +22,8 @@ def outputs_of(runner: Runner, side: Side, feed: Feed) -> dict[str, Array]:
     """The tensors, and the scores of each ZipMap as one. Raises if the side gives none."""
     (outcome,) = runner.run([side], Case("trial", feed, Origin.GENERATED))
     if isinstance(outcome, Failure):
-        raise InputError(f"on generated inputs, Java {outcome}") from outcome.error
+        why = f"Java {outcome.kind} when given generated inputs. `parity` tells more."
+        raise InputError(why) from outcome.error
     arrays = {name: _as_array(value) for name, value in outcome.items()}
     return {name: array for name, array in arrays.items() if array is not None}
 
