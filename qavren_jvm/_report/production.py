@@ -59,6 +59,10 @@ class SaturatesWithoutOption(Saturates):
     )
 
 
+class SaturatesAndOptionFails(Saturates):
+    fix = f"{Saturates.fix} Do not set session.x64quantprecision: Java then fails to load it."
+
+
 class DependsOnBatch(Statement):
     moved: Sequence[Moved]
     fix = "If the rows are separate requests, run one at a time, or reduce within each row only."

@@ -66,7 +66,8 @@ def check_with(runner: Runner, source: ModelSource, spec: CheckSpec) -> Report:
         side, signature = loaded[-1]
         check_batches(report, runner, side, signature, proto)
         if proto:
-            report.findings += saturation_findings(runner, side, signature, proto, source)
+            sides = [each for each, _ in loaded]
+            report.findings += saturation_findings(runner, sides, signature, proto, source)
         else:
             why = "the file is not in ONNX's own format."
             report.notes.append(str(production.NotTried("A look at weights and locales", why)))

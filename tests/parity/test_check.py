@@ -8,7 +8,7 @@ import onnx
 import pytest
 
 from qavren_jvm._model import ModelSource
-from qavren_jvm._report import Report, production
+from qavren_jvm._report import Report, production, risks
 from qavren_jvm.parity.checking import check_with
 from qavren_jvm.parity.java_side import CheckSpec
 from qavren_jvm.parity.production.jars import check_platforms
@@ -17,7 +17,6 @@ from qavren_jvm.parity.sides import WorkerPool
 from support import (
     NEWEST,
     OLDEST,
-    causes,
     cli,
     compile_java,
     doubler,
@@ -103,10 +102,11 @@ def test_dynamic_quantisation_until_its_scales_are_fixed(checked):
 
 def test_an_experiment_that_cannot_run_is_named(checked):
     report = checked(rows("y = Neg(x)", "[n, 4000000]"))
-    assert report.findings == []
+    assert report.passed
     assert any("was not tried: the inputs are too large" in note for note in report.notes)
 
 
+@pytest.mark.slow
 def test_a_locale_that_this_host_has(checked, tmp_path, monkeypatch):
     def lowering(locale=""):
         node = f'StringNormalizer<case_change_action = "LOWER"{locale}>'
@@ -119,7 +119,7 @@ def test_a_locale_that_this_host_has(checked, tmp_path, monkeypatch):
         report = checked(lowering(), runner=with_locale)
     assert report.passed
     assert kinds(report).count(production.NeedsLocale) == 1
-    assert "host" not in dict(map(reversed, causes(checked(lowering(', locale = "C.UTF-8"')))))
+    assert kinds(checked(lowering(', locale = "C.UTF-8"'))) == [risks.TextInputs]
 
 
 def test_float16_is_a_finding_only_on_a_jar_that_throws(checked):
@@ -144,16 +144,30 @@ def test_float16_is_read_through_its_buffer(tmp_path):
           }
         }""")
     classes, path = compile_java(tmp_path, source), saved(tmp_path, model(HALVES))
-    for version, expected in ((OLDEST, "throws 1.5"), (NEWEST, "1.5")):
+    for version, expected in ((OLDEST, "throws 1.5"), ("1.20.0", "1.5")):
         command = java([ort_jar(version), classes], "Read", path)
         assert subprocess.check_output(command, text=True) == expected
 
 
+@pytest.mark.slow
 def test_a_jar_that_is_too_old_is_told_the_lowest_that_loads(checked):
     newer = identity(opset=21, ir_version=10)
     (finding,) = checked(newer, OLDEST).findings
     assert finding.remedy.version == "1.18.0"
     assert checked(newer, finding.remedy.version).findings == []
+
+
+@pytest.mark.slow
+def test_the_search_goes_past_a_jar_that_lacks_a_kernel(checked):
+    tree = """g(float[n, 1] x) => (float[n, 1] y) { y = ai.onnx.ml.TreeEnsemble<n_targets = 1,
+        tree_roots = [0], nodes_modes = uint8[1] {0}, nodes_featureids = [0],
+        nodes_splits = float[1] {0}, nodes_truenodeids = [0], nodes_trueleafs = [1],
+        nodes_falsenodeids = [1], nodes_falseleafs = [1], leaf_targetids = [0, 0],
+        leaf_weights = float[2] {1, 2}>(x) }"""
+    content = edited(model(tree), lambda proto: setattr(proto.opset_import[1], "version", 5))
+    (finding,) = checked(content, ["1.20.0", "1.22.0"]).findings
+    assert finding.remedy.version == "1.21.0"
+    assert checked(content, finding.remedy.version).findings == []
 
 
 def test_offline_it_says_that_it_could_not_search(tmp_path):

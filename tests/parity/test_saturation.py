@@ -49,6 +49,7 @@ def judged(content):
 
 SATURATING = {
     "integer": with_weights(PRODUCT, LARGE),
+    "zero points": with_weights(PRODUCT.replace("x, w", "x, w, u0, s0"), LARGE),
     "linear": with_weights(LINEAR, LARGE),
     "linear 21": with_weights(LINEAR, LARGE, opset=21, ir_version=10),
     "dequantised": with_weights(DEQUANTISED, LARGE),
@@ -81,14 +82,16 @@ def test_weights_in_another_file_are_read(tmp_path, largest):
 def test_the_option_is_offered_and_accepted_only_where_it_works():
     with WorkerPool() as pool:
 
-        def kinds(options):
+        def kinds(options, name="linear"):
             spec = CheckSpec(ort_version=NEWEST, options=options)
-            report = check_with(pool, ModelSource.of(SATURATING["integer"]), spec)
+            report = check_with(pool, ModelSource.of(SATURATING[name]), spec)
             return [type(finding.problem) for finding in report.findings]
 
         assert kinds(SessionOptions()) == [production.SaturatesWithoutOption]
         assert kinds(EXACT) == []
         assert kinds(replace(EXACT, opt_level="BASIC_OPT")) == [production.Saturates]
+        is_offered = kinds(SessionOptions(), "integer") == [production.SaturatesWithoutOption]
+        assert is_offered == (kinds(EXACT, "integer") == [])
 
 
 @pytest.fixture(scope="module")
@@ -123,13 +126,14 @@ def test_the_judgement_and_the_fixes_hold_without_vnni(haswell, name):
         return np.array_equal(outputs["y"], exact)
 
     assert is_exact(SessionOptions()) == (name in SAFE)
-    if all(weights.can_be_converted for weights in judged(content)):
+    # Without zero points, the option aborts some releases, so `check` tries it first.
+    if name not in ("integer", *SAFE) and judged(content)[0].can_be_converted:
         assert is_exact(EXACT)
 
 
 @pytest.mark.slow
 def test_it_is_measured_on_a_processor_that_shows_it(haswell):
-    source = ModelSource.of(SATURATING["integer"])
+    source = ModelSource.of(SATURATING["dequantised"])
     side, proto = Side("Python", source.location, "native", SessionOptions()), read_model(source)
-    (finding,) = saturation_findings(haswell, side, declared_signature(proto), proto, source)
+    (finding,) = saturation_findings(haswell, [side], declared_signature(proto), proto, source)
     assert finding.problem.evidence.moved.by > 0

@@ -20,7 +20,7 @@ _PLATFORMS = {
 _SERVERS = {"linux-x64", "linux-aarch64"}
 _LIBRARY = re.compile(r"ai/onnxruntime/native/([^/]+)/(?:lib)?onnxruntime\.(?:so|dylib|dll)")
 _HALVES = ("tensor(float16)", "tensor(bfloat16)")
-_FIRST_TO_READ_HALVES = (1, 19)
+_FIRST_TO_READ_HALVES = (1, 20)
 
 
 def check_platforms(report: Report, jar: Path, version: str) -> None:
@@ -56,7 +56,7 @@ def check_half_floats(report: Report, signature: Signature, model: ModelProto | 
     ]
     if not halves:
         return
-    problem = GetValueThrows(listed(list(map(repr, halves))), listed(old or ["1.17", "1.18"]))
+    problem = GetValueThrows(listed(list(map(repr, halves))), listed(old or ["1.17 to 1.19"]))
     if old:
         report.findings.append(Finding(WARNING, Cause.VERSION, problem, output=halves[0]))
     else:

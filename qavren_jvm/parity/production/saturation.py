@@ -6,7 +6,7 @@ import numpy as np
 
 from qavren_jvm._model import ModelProto, ModelSource, Signature, schema
 from qavren_jvm._options import OptLevel, SessionOptions
-from qavren_jvm._report import WARNING, Cause, Finding, Statement, production
+from qavren_jvm._report import WARNING, Cause, Failure, Finding, Statement, production
 from qavren_jvm.errors import InputError, UnsupportedError
 from qavren_jvm.parity.inputs.generated.clues import Clues
 from qavren_jvm.parity.inputs.generated.generation import Generator, Recipe
@@ -19,8 +19,10 @@ _PROBE_SIZE = 16
 
 
 def saturation_findings(
-    runner: Runner, side: Side, signature: Signature, model: ModelProto, source: ModelSource
+    runner: Runner, sides: list[Side], signature: Signature, model: ModelProto, source: ModelSource
 ) -> list[Finding]:
+    """The sides differ only in their jar, and each loads the model."""
+    side = sides[-1]
     # Both the fusions and the option's conversion are among the extended optimisations.
     is_extended = side.options.opt_level not in (OptLevel.NO_OPT, OptLevel.BASIC_OPT)
     weights = saturating_weights(model, source, fused=is_extended)
@@ -28,26 +30,33 @@ def saturation_findings(
         weights = [each for each in weights if not each.can_be_converted]
     if not weights:
         return []
-    option_helps = is_extended and all(each.can_be_converted for each in weights)
+    kind = production.Saturates
+    if is_extended and all(each.can_be_converted for each in weights):
+        # With the option, 1.29.0 aborts on a product that has no zero point.
+        fails = any(isinstance(runner.load([_exact(each)])[0], Failure) for each in sides)
+        kind = production.SaturatesAndOptionFails if fails else production.SaturatesWithoutOption
     evidence: Statement
     try:
         if not _saturates_here(runner, side):
             evidence = production.ProcessorHidesIt()
-        elif option_helps:
+        elif kind is production.SaturatesWithoutOption:
             evidence = _measured(runner, side, signature, model)
         else:
             evidence = production.NotTried("A run with exact products", "no option gives one.")
     except (InputError, UnsupportedError) as problem:
         evidence = production.NotTried("A run with exact products", problem.message)
-    kind = production.SaturatesWithoutOption if option_helps else production.Saturates
     return [Finding(WARNING, Cause.HOST, kind([each.name for each in weights], evidence))]
+
+
+def _exact(side: Side) -> Side:
+    option = SessionOptions(config_entries={_EXACT_PRODUCTS: "1"})
+    return replace(side, options=option.laid_over(side.options))
 
 
 def _measured(runner: Runner, side: Side, signature: Signature, model: ModelProto) -> Statement:
     generator = Generator(signature, Clues(model), Recipe())
     choice, before = first_run(runner, side, generator, may_search=True)
-    options = SessionOptions(config_entries={_EXACT_PRODUCTS: "1"}).laid_over(side.options)
-    after = outputs_of(runner, replace(side, options=options), generator.case(0, choice).feed)
+    after = outputs_of(runner, _exact(side), generator.case(0, choice).feed)
     moves = (movement(name, before[name], after[name]) for name in before if name in after)
     moved = next(filter(None, moves), None)
     return production.SaturationSeen(moved) if moved else production.NoSaturationSeen()
