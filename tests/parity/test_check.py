@@ -165,7 +165,7 @@ def test_the_search_goes_past_a_jar_that_lacks_a_kernel(checked):
         nodes_falsenodeids = [1], nodes_falseleafs = [1], leaf_targetids = [0, 0],
         leaf_weights = float[2] {1, 2}>(x) }"""
     content = edited(model(tree), lambda proto: setattr(proto.opset_import[1], "version", 5))
-    (finding,) = checked(content, ["1.20.0", "1.22.0"]).findings
+    (finding,) = checked(content, ["1.20.0", "1.21.1"]).findings
     assert finding.remedy.version == "1.21.0"
     assert checked(content, finding.remedy.version).findings == []
 

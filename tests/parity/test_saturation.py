@@ -82,7 +82,7 @@ def test_weights_in_another_file_are_read(tmp_path, largest):
 def test_the_option_is_offered_and_accepted_only_where_it_works():
     with WorkerPool() as pool:
 
-        def kinds(options, name="linear"):
+        def kinds(options, name="zero points"):
             spec = CheckSpec(ort_version=NEWEST, options=options)
             report = check_with(pool, ModelSource.of(SATURATING[name]), spec)
             return [type(finding.problem) for finding in report.findings]
