@@ -16,26 +16,27 @@ models, data = Path("models"), Path("data")
 for folder in (models, data):
     folder.mkdir(exist_ok=True)
 
+
+def export(name: str, estimator: object, features: np.ndarray, **options: bool) -> None:
+    onnx = to_onnx(estimator, np.float32(features[:1]), target_opset=17, options=options)
+    (models / name).write_bytes(onnx.SerializeToString())
+
+
 wine = load_wine(as_frame=True)
 forest = RandomForestClassifier(20, random_state=0).fit(wine.data.values, wine.target)
-exported = to_onnx(forest, wine.data.values[:1].astype("f"), options={"zipmap": False})
-(models / "wine.onnx").write_bytes(exported.SerializeToString())
+export("wine.onnx", forest, wine.data.values, zipmap=False)
 wine.data.to_csv(data / "wine.csv", index=False)
 
 features, progress = load_diabetes(return_X_y=True)
-boosted = GradientBoostingRegressor(random_state=0).fit(features, progress)
-(models / "diabetes.onnx").write_bytes(
-    to_onnx(boosted, features[:1].astype("f")).SerializeToString()
-)
+export("diabetes.onnx", GradientBoostingRegressor(random_state=0).fit(features, progress), features)
 
 shutil.copy(hf_hub_download(MINILM, "onnx/model_quantized.onnx"), models / "minilm-int8.onnx")
 shutil.copy(hf_hub_download(MINILM, "onnx/model.onnx"), data / "minilm.onnx")
 tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json"))
-tokenizer.enable_padding()
-texts = tokenizer.encode_batch(SENTENCES)
-np.savez(
-    data / "sentences.npz",
-    input_ids=[text.ids for text in texts],
-    attention_mask=[text.attention_mask for text in texts],
-    token_type_ids=[text.type_ids for text in texts],
-)
+(data / "sentences").mkdir(exist_ok=True)
+for number, sentence in enumerate(SENTENCES):
+    ids = np.array(
+        [[token for token in tokenizer.encode(sentence).ids if token]]
+    )  # without padding
+    feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
+    np.savez(data / f"sentences/{number}.npz", **feed)

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -49,7 +50,7 @@ def run_all(given: Namespace, spec_class: type, command: Command) -> Report | Su
                     Namespace(save_failures=Path(folder, f"{number}-{model.stem}")), flags
                 )
             try:
-                reports.append(run(model, flags))
+                reports.append(replace(run(model, flags), model=str(model)))
             except Exception as error:
                 reports.append(Report(str(model), findings=[output.finding_of(error)]))
         return Summary(reports)

@@ -1,6 +1,7 @@
 """A gate replaces the element-wise test, and a reference shows which side is nearer."""
 
 import json
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -151,7 +152,11 @@ def test_gates_and_a_reference_on_spark(tmp_path):
         spark.stop()
     """
     original = saved(tmp_path, with_weights(SHIFT, w=np.float32([0.65, 0.5])), "original.onnx")
-    report = json.loads(python(code, saved(tmp_path, CONTENT), original, timeout=280).stdout)
+    report = json.loads(
+        python(
+            code, saved(tmp_path, CONTENT), original, timeout=280, PYSPARK_PYTHON=sys.executable
+        ).stdout
+    )
     (cell,) = report["cells"]
     assert (report["verdict"], cell["rows"]["worst"][0]["position"]) == ("pass", 98)
     assert (cell["outputs"]["y"]["gate"]["flips"], cell["reference"]["y"]["nearer"]) == (

@@ -13,6 +13,7 @@ from qavren_jvm._artifacts.services.service import resolve
 from qavren_jvm._options import SessionOptions, Settings
 from qavren_jvm.errors import SetupError, UnsupportedError
 from qavren_jvm.parity.spec import Spec
+
 from support import OLDEST, cli, compile_java, doubler, edited, java, model, ort_jar, saved
 
 

@@ -10,6 +10,7 @@ from qavren_jvm._artifacts.services.service import resolve
 from qavren_jvm._options import Settings
 from qavren_jvm.errors import SetupError
 from qavren_jvm.parity.java_side import CheckSpec
+
 from support import NEWEST, OLDEST, tool
 
 ORT = "com.microsoft.onnxruntime:onnxruntime"
