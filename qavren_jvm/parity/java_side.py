@@ -41,12 +41,18 @@ class CheckSpec(Declared):
         service = _resolved(self.service)
         object.__setattr__(self, "jar", tuple(dict.fromkeys((service.jar, *self.jar))))
         for name, value in list(vars(self).items()):
-            if isinstance(value, SessionOptions):  # a comparison may have Python's own too
-                object.__setattr__(self, name, _with_libraries(value, service.custom_op_libraries))
+            # A comparison may have Python's own options too.
+            if service.extensions and isinstance(value, SessionOptions):
+                object.__setattr__(self, name, _with_extensions(value, service.extensions))
 
     def jars(self, notes: list[str]) -> list[Path]:
         if self.service:
-            notes += _resolved(self.service).notes
+            service = _resolved(self.service)
+            notes += service.notes
+            if service.extensions in self.options.custom_op_libraries:
+                notes.append("The service's extensions are registered as custom operators.")
+            elif service.extensions:
+                notes.append("The extensions in your options are used in place of the service's.")
         settings = current_settings()
         choices = [replace(settings, jar=None, ort_version=each) for each in self.ort_version]
         choices += [replace(settings, jar=each, ort_version=None) for each in self.jar]
@@ -64,8 +70,9 @@ def _resolved(path: Path) -> "Service":
     return resolve(path, current_settings())
 
 
-def _with_libraries(options: SessionOptions, libraries: tuple[Path, ...]) -> SessionOptions:
-    if not libraries:
+def _with_extensions(options: SessionOptions, library: Path) -> SessionOptions:
+    """ORT refuses a second copy of the same operators, so one that the user names comes first."""
+    if any("extensions" in Path(each).name for each in options.custom_op_libraries):
         return options
-    joined = tuple(dict.fromkeys((*options.custom_op_libraries, *libraries)))
+    joined = (*options.custom_op_libraries, library)
     return SessionOptions(custom_op_libraries=joined).laid_over(options)

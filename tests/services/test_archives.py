@@ -13,6 +13,7 @@ from qavren_jvm._artifacts.services.service import resolve
 from qavren_jvm._options import SessionOptions, Settings
 from qavren_jvm.errors import SetupError, UnsupportedError
 from qavren_jvm.parity.spec import Spec
+
 from support import OLDEST, cli, compile_java, doubler, edited, java, model, ort_jar, saved
 
 
@@ -104,6 +105,14 @@ def test_a_service_counts_as_one_jar_and_keeps_the_other_options(boot_jar):
     assert not Spec(service=boot_jar, ort_version="1.20.0").has_one_cell
     assert len(spec.options.custom_op_libraries) == 1
     assert spec.python_options.differences(spec.options) == ["intra_op_threads"]
+
+
+def test_extensions_that_the_user_names_are_not_registered_twice(boot_jar):
+    own = SessionOptions(custom_op_libraries="libortextensions.so")
+    spec = Spec(service=boot_jar, options=own)
+    spec.jars(notes := [])
+    assert spec.options == own
+    assert "in place of the service's" in notes[-1]
 
 
 def test_extensions_are_registered_on_both_sides(tmp_path, boot_jar):

@@ -10,6 +10,7 @@ from qavren_jvm._artifacts.services.service import resolve
 from qavren_jvm._options import Settings
 from qavren_jvm.errors import SetupError
 from qavren_jvm.parity.java_side import CheckSpec
+
 from support import NEWEST, OLDEST, tool
 
 ORT = "com.microsoft.onnxruntime:onnxruntime"
@@ -85,6 +86,14 @@ def test_two_maven_applications_with_a_version_each(tmp_path):
     both = rf"2 versions.*shop:a:1-SNAPSHOT > {DJL} > {ORT}:1.19.0.*{ORT}_gpu:{OLDEST}"
     with pytest.raises(SetupError, match=both):
         resolve(pom(tmp_path, "all", modules="ab"), Settings())
+
+
+@pytest.mark.slow
+def test_a_tree_with_a_gap_is_refused(tmp_path):
+    tool("mvn")
+    service = pom(tmp_path, "app", f"{ORT}:{OLDEST}", f"{ORT}_gpu:0.0.1")
+    with pytest.raises(SetupError, match=f"cannot find the POM of {ORT}_gpu:0.0.1"):
+        resolve(service, Settings())
 
 
 @pytest.mark.slow

@@ -70,7 +70,8 @@ def program(installed: str, wrapper: Path, windows_suffix: str) -> list[str]:
     )
 
 
-def run(tool: str, command: Sequence[str], folder: Path) -> None:
+def run(tool: str, command: Sequence[str], folder: Path) -> str:
+    """Returns what the tool printed."""
     _log.debug("Running %s in %s", command, folder)
     failed = f"{tool} could not resolve the dependencies in {folder}"
     try:
@@ -85,14 +86,17 @@ def run(tool: str, command: Sequence[str], folder: Path) -> None:
         )
     except (OSError, subprocess.TimeoutExpired) as problem:
         raise SetupError(f"{failed}: {problem}", hint=f"Try again. {_INSTEAD}") from problem
+    output = finished.stdout + finished.stderr
     if finished.returncode:
-        output = finished.stdout + finished.stderr
         error = BuildError(f"{failed}:\n{_first_lines(output)}", hint=f"Mend the build. {_INSTEAD}")
         error.output = output
         raise error
+    return output
 
 
 def _first_lines(output: str) -> str:
     plain = re.sub(r"\x1b\[[\d;]*m", "", output)
     plain = re.sub(r"(?<=://)[^/@\s]+@", "", plain)  # a URL may hold a password
-    return "\n".join([line for line in plain.splitlines() if line.strip()][:_LINES_QUOTED])
+    lines = [line for line in plain.splitlines() if line.strip()]
+    errors = [line for line in lines if line.startswith("[ERROR]")]  # as Maven marks them
+    return "\n".join((errors or lines)[:_LINES_QUOTED])

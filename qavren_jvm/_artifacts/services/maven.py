@@ -1,8 +1,10 @@
 """Asks Maven for a project's dependency tree."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,6 +19,7 @@ from qavren_jvm.errors import SetupError
 _PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
 _SHIPPED_SCOPES = ("compile", "runtime")
 _NOT_A_MODULE = "Could not find the selected project in the reactor"
+_MISSING_POM = r"The POM for ([^:\s]+:[^:\s]+):\S+:(\S+) is missing"
 _INDENT = 3
 
 
@@ -35,12 +38,12 @@ class _Project:
     """The POM of the build that `pom` is a module of, or else `pom` itself."""
     settings: Settings
 
-    def ask(self, goal: str, *arguments: str) -> None:
+    def ask(self, goal: str, *arguments: str) -> str:
         command = builds.program("mvn", self.root.with_name("mvnw"), ".cmd")
-        command += ["--batch-mode", "--quiet", "--file", str(self.root)]
+        command += ["--batch-mode", "--file", str(self.root)]
         command += ["--offline"] if self.settings.offline else []
         command += ["--threads", "1"]  # or the modules' trees would be mixed up in their file
-        builds.run("Maven", [*command, *arguments, f"{_PLUGIN}:{goal}"], self.root.parent)
+        return builds.run("Maven", [*command, *arguments, f"{_PLUGIN}:{goal}"], self.root.parent)
 
     def trees(self) -> list[list[_Node]]:
         """One for each module. Filtering by scope would hide a jar that a test also asks for."""
@@ -51,7 +54,7 @@ class _Project:
             if self.root != self.pom:
                 module = self.pom.relative_to(self.root.parent)
                 arguments += ["--projects", str(module), "--also-make"]
-            self.ask("tree", *arguments)
+            printed = self.ask("tree", *arguments)
             text = answer.read_text("utf-8") if answer.is_file() else ""
         if not (trees := _read_trees(text)):
             raise SetupError(
@@ -59,7 +62,10 @@ class _Project:
                 hint="The POM may set `skip` or `outputFile` for maven-dependency-plugin. "
                 "Name the built jar instead.",
             )
-        return trees if self.root == self.pom else trees[-1:]  # after the modules that it needs
+        if self.root != self.pom:
+            trees = trees[-1:]  # it comes after the modules that it needs
+        _require_whole(trees, printed)
+        return trees
 
     def jar(self, coordinate: Coordinate, module: Coordinate) -> Path:
         cached = cache.cached_path(coordinate, self.settings)
@@ -101,6 +107,18 @@ def _found(project: _Project, nodes: list[_Node]) -> Iterator[Found]:
             jar = partial(project.jar, node.coordinate, node.path[0])
             scope = None if node.scope in _SHIPPED_SCOPES else node.scope
             yield Found(library, version, place, jar, scope)
+
+
+def _require_whole(trees: list[list[_Node]], printed: str) -> None:
+    """Maven only warns of a POM that it cannot find, and leaves out all that is below it."""
+    missing = {(m[1], m[2]) for m in re.finditer(_MISSING_POM, printed)}
+    for node in chain(*trees):
+        key = _name(node.coordinate), node.coordinate.version
+        if key in missing and node.scope in _SHIPPED_SCOPES:
+            raise SetupError(
+                f"Maven cannot find the POM of {node.coordinate}, so what that brings is unknown.",
+                hint="Check its version and Maven's repositories, or name the built jar instead.",
+            )
 
 
 def _read_trees(text: str) -> list[list[_Node]]:

@@ -15,7 +15,8 @@ from qavren_jvm.errors import SetupError, UnsupportedError
 @dataclass(frozen=True)
 class Service:
     jar: Path
-    custom_op_libraries: tuple[Path, ...]
+    extensions: Path | None
+    """The native library of its onnxruntime-extensions."""
     notes: tuple[str, ...]
 
 
@@ -89,11 +90,9 @@ def _choose(path: Path, found: list[Found], settings: Settings) -> Service:
     notes, library = [f"The service runs {runtime}."], None
     if extensions := _only(Library.EXTENSIONS, found, path):
         library = archives.extensions_library(extensions.jar(), settings)
-        outcome = (
-            "is registered" if library else f"has no library for {platform_name()} to register"
-        )
-        notes.append(f"The service's {extensions} {outcome}.")
-    return Service(runtime.jar(), (library,) if library else (), tuple(notes))
+        lack = "" if library else f", but no library of it for {platform_name()}"
+        notes.append(f"The service has {extensions}{lack}.")
+    return Service(runtime.jar(), library, tuple(notes))
 
 
 def _only(library: Library, found: list[Found], path: Path) -> Found | None:
