@@ -107,6 +107,14 @@ def test_a_service_counts_as_one_jar_and_keeps_the_other_options(boot_jar):
     assert spec.python_options.differences(spec.options) == ["intra_op_threads"]
 
 
+def test_extensions_that_the_user_names_are_not_registered_twice(boot_jar):
+    own = SessionOptions(custom_op_libraries="libortextensions.so")
+    spec = Spec(service=boot_jar, options=own)
+    spec.jars(notes := [])
+    assert spec.options == own
+    assert "in place of the service's" in notes[-1]
+
+
 def test_extensions_are_registered_on_both_sides(tmp_path, boot_jar):
     plain = model("g(string[n] x) => (string[n] y) { y = ai.onnx.contrib.StringUpper(x) }")
     content = edited(plain, lambda m: m.opset_import.add(domain="ai.onnx.contrib", version=1))

@@ -89,6 +89,14 @@ def test_two_maven_applications_with_a_version_each(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_tree_with_a_gap_is_refused(tmp_path):
+    tool("mvn")
+    service = pom(tmp_path, "app", f"{ORT}:{OLDEST}", f"{ORT}_gpu:0.0.1")
+    with pytest.raises(SetupError, match=f"cannot find the POM of {ORT}_gpu:0.0.1"):
+        resolve(service, Settings())
+
+
+@pytest.mark.slow
 def test_gradle_gives_the_version_of_the_project_that_is_run(tmp_path):
     tool("gradle")
     header = "plugins { id 'java' }; repositories { mavenCentral() }\n"
