@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import qavren_jvm as qj
+from qavren_jvm._cli.project_file import read_project
 from qavren_jvm._codegen.migration import migrate
 from qavren_jvm._session.loading import signature_of
 from qavren_jvm.parity import compare
@@ -88,3 +89,10 @@ def test_a_toml_option_file():
         config_entries={"session.intra_op.allow_spinning": "0"},
         providers=[qj.Provider("cuda", {"device_id": 0}), "cpu"],
     )
+
+
+def test_a_project_file():
+    project = read_project(RELEASED / "qavren-jvm.toml")
+    (wine, gated), _, (_, embedder) = project.models
+    assert (wine, gated.max_flip_rate) == (RELEASED / "models/wine.onnx", [("label", 0.001)])
+    assert (embedder.min_cosine, project.shared.html.name) == ([("*", 0.95)], "parity.html")

@@ -32,11 +32,9 @@ export("diabetes.onnx", GradientBoostingRegressor(random_state=0).fit(features, 
 
 shutil.copy(hf_hub_download(MINILM, "onnx/model_quantized.onnx"), models / "minilm-int8.onnx")
 shutil.copy(hf_hub_download(MINILM, "onnx/model.onnx"), data / "minilm.onnx")
-tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json"))
+tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json")).compile()
 (data / "sentences").mkdir(exist_ok=True)
 for number, sentence in enumerate(SENTENCES):
-    ids = np.array(
-        [[token for token in tokenizer.encode(sentence).ids if token]]
-    )  # without padding
+    ids = np.array([tokenizer.encode(sentence, padding=None).ids], np.int64)
     feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
     np.savez(data / f"sentences/{number}.npz", **feed)
