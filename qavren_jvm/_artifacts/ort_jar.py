@@ -109,7 +109,8 @@ def version_of(jar: Path) -> str | None:
     except (OSError, KeyError, zipfile.BadZipFile):
         return None
     found = re.search(r"Implementation-Version: (\S+)", manifest)
-    return found[1] if found and "Implementation-Title: onnxruntime" in manifest else None
+    is_own = re.search(r"Implementation-Title: onnxruntime([_-](gpu|training))*\s", manifest)
+    return found[1] if found and is_own else None
 
 
 def require_supported(version: str) -> None:

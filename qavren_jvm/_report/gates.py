@@ -1,11 +1,13 @@
 """The figures by which a gate decides, and each side's distance from a reference model."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 from qavren_jvm._text import counted
 
 WORST_GATED_ROWS = 5
+_SAME_DISTANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -90,8 +92,13 @@ class ReferenceFigures:
 
     @property
     def nearer(self) -> str:
-        java, python = ((each.relative_error or 0, each.flips or 0) for each in vars(self).values())
-        return "neither" if java == python else "Java" if java < python else "Python"
+        java, python = (
+            (each.flips or 0) if each.relative_error is None else each.relative_error
+            for each in (self.java, self.python)
+        )
+        if math.isclose(java, python, rel_tol=_SAME_DISTANCE):
+            return "neither"
+        return "Java" if java < python else "Python"
 
     def as_data(self) -> dict[str, Any]:
         return {"nearer": self.nearer, **vars(self)}
