@@ -64,7 +64,7 @@ class _Reader:
 
     def path(self, key: str, value: Any) -> Path:
         """Relative to the file."""
-        if not isinstance(value, str):
+        if not (isinstance(value, str) and value):
             raise ValueError(f"{key} must be the name of a file or folder, in quotes")
         return self._folder / parsing.path(value)
 

@@ -18,6 +18,7 @@ from qavren_jvm._model.dtypes import STRING, Array, ElementType
 from qavren_jvm.errors import UnsupportedError
 
 _HINT = "The 'jvm' backend carries it, but a Java service cannot."
+_SPARSE_HINT = "The limit is ours: a Java service has OnnxSparseTensor."
 
 
 class PlainRunner:
@@ -101,4 +102,5 @@ def _refuse_if_large(info: ValueInfo, size: int) -> None:
 
 def _refuse(info: ValueInfo, obstacle: str | None) -> None:
     if obstacle:
-        raise UnsupportedError(f"{info.name!r} is a {info.type}: {obstacle}.", hint=_HINT)
+        hint = _SPARSE_HINT if java_types.is_sparse(info) else _HINT
+        raise UnsupportedError(f"{info.name!r} is a {info.type}: {obstacle}.", hint=hint)
