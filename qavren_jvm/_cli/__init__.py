@@ -10,7 +10,7 @@ from typing import NoReturn
 from qavren_jvm._cli.output import report_error
 from qavren_jvm.errors import OptionsError
 
-_COMMANDS = ("parity", "pipeline", "check", "record", "migrate", "fetch", "doctor")
+_COMMANDS = ("parity", "pipeline", "check", "record", "migrate", "java-test", "fetch", "doctor")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,7 +1,7 @@
 """Turns declared options into flags, and the flags' values back into keywords."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -10,12 +10,12 @@ from qavren_jvm._options import Flag, SessionOptions, declared
 from qavren_jvm._options.declaration import Option
 
 
-def declare(parser: ArgumentParser, options_class: type) -> None:
+def declare(parser: ArgumentParser, options_class: type, only: Container[str] = ()) -> None:
     """Each base class makes a group of flags, under the first line of its docstring."""
     for owner in options_class.__mro__:
         group = parser.add_argument_group(str(owner.__doc__).rstrip("."))
         for name, each in declared(options_class).items():
-            if each.flag and name in vars(owner):
+            if each.flag and name in vars(owner) and (not only or name in only):
                 _add(group, name, each, each.flag)
 
 

@@ -65,7 +65,7 @@ def migrate(
     for name, group in zip(source_code.identifiers(stems, taken), groups, strict=True):
         port = Port(name, group, group[0].model(model_file), target)
         planned |= port.files(folder, result.findings)
-    result.files = _write(planned, folder)
+    result.files = write_files(planned, folder)
     return result
 
 
@@ -80,7 +80,7 @@ def _pipeline_test(
     return {"test_pipeline.py": render("pipeline_test", values)}
 
 
-def _write(planned: Files, folder: Path) -> list[Path]:
+def write_files(planned: Files, folder: Path) -> list[Path]:
     if existing := [name for name in planned if (folder / name).exists()]:
         raise OptionsError(f"{folder / existing[0]} exists.", hint="Choose an empty folder.")
     for name, content in planned.items():

@@ -103,13 +103,20 @@ class Noise:
     def covers(self, output: str, case: Case, deviation: Deviation) -> bool:
         if self.is_rounding_of_one(output, deviation):
             return True
-        # One unstable row makes all the figures below large, but it moves no other row.
-        own = None if self._is_quantised else self._worst[output].get(case)
-        if own and deviation.far_beyond > _MARGIN * max(own.beyond, 1):
+        if deviation.far_beyond > self.most_far_beyond(output, case):
             return False
         allowed = self.allowance(output, case)
         figures = ("relative", "peak", "tolerance_ratio")
         return all(getattr(deviation, name) <= getattr(allowed, name) for name in figures)
+
+    def most_far_beyond(self, output: str, case: Case) -> float:
+        """One unstable row makes all the figures of the noise large, but it moves no other row."""
+        own = None if self._is_quantised else self._worst[output].get(case)
+        return _MARGIN * max(own.beyond, 1) if own else math.inf
+
+    def rounding_of_one(self, output: str) -> float:
+        """How far any element may move, whatever the noise."""
+        return _MARGIN * _ROUNDING_OF_ONE if self._is_probability(output) else 0.0
 
     def is_rounding_of_one(self, output: str, deviation: Deviation) -> bool:
         return deviation.absolute <= _MARGIN * _ROUNDING_OF_ONE and self._is_probability(output)
