@@ -11,7 +11,7 @@ from qavren_jvm._cli.arguments import Parser
 from qavren_jvm._cli.output import report_error
 from qavren_jvm.errors import OptionsError
 
-_COMMANDS = ("parity", "pipeline", "check", "record", "migrate", "fetch", "doctor")
+_COMMANDS = ("parity", "pipeline", "check", "record", "migrate", "java-test", "fetch", "doctor")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
