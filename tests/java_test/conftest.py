@@ -19,11 +19,11 @@ def generate():
 def maven():
     def test(project, *flags, passes=True):
         """What `mvn test` printed."""
-        quick_start = {"MAVEN_OPTS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+        quick_start = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
         finished = subprocess.run(
-            [tool("mvn"), "-B", "test", *flags],
+            [tool("mvn"), "-B", "test", f"-DargLine={quick_start}", *flags],
             cwd=project,
-            env=quick_start | dict(os.environ),
+            env={"MAVEN_OPTS": quick_start, **os.environ},
             capture_output=True,
             text=True,
             timeout=280,

@@ -64,7 +64,7 @@ def test_what_cannot_be_written_is_refused(content, choices, error, words, tmp_p
 )
 def test_no_test_is_written_that_could_prove_nothing(content, inputs, tmp_path):
     project = written(tmp_path, content, inputs=inputs)
-    assert project.findings
+    assert "error" in [each.severity for each in project.findings]
     assert not project.files
     assert not (tmp_path / "project").exists()
 

@@ -63,6 +63,11 @@ def _plan(
     project.notes += cases.notes
     project.findings += [*merged(Diagnosis(meter, tally, spec).findings()), *kept.findings]
     if any(map(_forbids_a_test, project.findings)):
+        # With no test written, the command must not succeed on a mere warning.
+        project.findings = [
+            replace(each, severity=ERROR) if _forbids_a_test(each) else each
+            for each in project.findings
+        ]
         return {}
     runner.release(again)
 
