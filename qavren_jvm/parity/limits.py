@@ -4,7 +4,9 @@ from collections.abc import Mapping
 
 from qavren_jvm._model import Signature
 from qavren_jvm._report import Difference
+from qavren_jvm._report.gates import GateFigures
 from qavren_jvm.errors import OptionsError
+from qavren_jvm.parity.metrics import Gate
 from qavren_jvm.parity.spec import Spec
 
 _APPLIES_TO = {
@@ -22,12 +24,16 @@ def check_names(spec: Spec, signature: Signature) -> None:
 
 
 def check_gates(spec: Spec, outputs: Mapping[str, Difference]) -> None:
-    """Only for a named output. A gate for all may be shared by models of every kind."""
+    for name, found in outputs.items():
+        if found.elements:
+            check_gate(spec, name, found.gate or Gate())
+
+
+def check_gate(spec: Spec, output: str, applied: Gate | GateFigures) -> None:
+    """Only a gate that names the output has to apply. One for all may serve many models."""
     for limit, applies_to in _APPLIES_TO.items():
-        for name in getattr(spec, limit).keys() & outputs.keys():
-            found = outputs[name]
-            if found.elements and getattr(found.gate, limit, None) is None:
-                raise OptionsError(
-                    f"{limit} cannot judge the output {name!r}. It applies to {applies_to}.",
-                    hint="Give that output --atol and --rtol instead.",
-                )
+        if output in getattr(spec, limit) and getattr(applied, limit) is None:
+            raise OptionsError(
+                f"{limit} cannot judge the output {output!r}. It applies to {applies_to}.",
+                hint="Give that output --atol and --rtol instead.",
+            )

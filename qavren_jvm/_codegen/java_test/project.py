@@ -7,7 +7,7 @@ from qavren_jvm._codegen.java_test import fixtures
 from qavren_jvm._codegen.java_test.cases import KeepingMeter
 from qavren_jvm._codegen.java_test.fields import input_fields, output_fields
 from qavren_jvm._codegen.java_test.layout import Layout
-from qavren_jvm._codegen.java_test.rules import Allowances, check_choices, rule_for
+from qavren_jvm._codegen.java_test.rules import Allowances, rule_for
 from qavren_jvm._codegen.migration import write_files
 from qavren_jvm._codegen.ports import Files
 from qavren_jvm._model import ModelSource, PathLike, Signature
@@ -17,6 +17,7 @@ from qavren_jvm._report.results import merged
 from qavren_jvm.errors import ModelError
 from qavren_jvm.parity.diagnosis.findings import Diagnosis
 from qavren_jvm.parity.diagnosis.noise import Noise
+from qavren_jvm.parity.limits import check_names
 from qavren_jvm.parity.sides import Pair, Runner, Side, WorkerPool
 from qavren_jvm.parity.sources import cases_for
 from qavren_jvm.parity.spec import Spec
@@ -52,7 +53,7 @@ def _plan(
     python = runner.at_version(python, spec.wheel_version)
     signature = _load(runner, python)
     inputs, outputs = input_fields(signature.inputs), output_fields(signature.outputs)
-    check_choices(spec, signature)
+    check_names(spec, signature)
 
     # Outputs that a second process cannot repeat are no fixtures.
     again = replace(python, name="Python's second run")

@@ -1,18 +1,18 @@
 """What the test allows each output: a tolerance, the user's gates, and the model's noise."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from qavren_jvm._codegen.java_test.fixtures import tensors_in
-from qavren_jvm._model import Array, Signature, ValueInfo, is_float
+from qavren_jvm._model import ValueInfo, is_float
 from qavren_jvm._report import WARNING, Cause, Finding
 from qavren_jvm._report.java_test import NoiseSwampsTest, TestAllowsLargeNoise
-from qavren_jvm.errors import OptionsError
 from qavren_jvm.parity.diagnosis.noise import LARGE, Noise, is_swamping
 from qavren_jvm.parity.inputs.case import Case
-from qavren_jvm.parity.metrics import Deviation, Tolerance
+from qavren_jvm.parity.limits import check_gate
+from qavren_jvm.parity.metrics import Deviation, Gate
 from qavren_jvm.parity.metrics.tensors import Place, Tensors
 from qavren_jvm.parity.metrics.tolerance import tolerance_for
 from qavren_jvm.parity.spec import Spec
@@ -42,48 +42,17 @@ class Allowance(NamedTuple):
     absolute: float = 0.0
 
 
-def check_choices(spec: Spec, signature: Signature) -> None:
-    named = {*spec.tolerances, *spec.min_cosine, *spec.max_flip_rate}
-    if unknown := named - {"*", *signature.outputs}:
-        raise OptionsError(
-            f"Tolerances or gates are given for {sorted(unknown)}, but the model's outputs are "
-            f"{list(signature.outputs)}."
-        )
-    if not all(-1 <= each <= 1 for each in spec.min_cosine.values()):
-        raise OptionsError("--min-cosine takes a number from -1 to 1.")
-    if not all(0 <= each <= 1 for each in spec.max_flip_rate.values()):
-        raise OptionsError("--max-flip-rate takes a number from 0 to 1.")
-
-
 def rule_for(info: ValueInfo, values: Sequence[Any], spec: Spec) -> Rule:
     """`values` are what Python gave for this output."""
-    name, has_floats = info.name, is_float(info.dtype)
-    tensors = [tensor for value in values for tensor in tensors_in(value)]
-    with_rows = [each for each in tensors if has_floats and each.shape[-1:] > (1,)]
-    can_flip = bool(with_rows) or not has_floats
-    holds_classes = not has_floats or any(_holds_scores(name, each) for each in with_rows)
-    min_cosine = _gate(spec.min_cosine, name, "--min-cosine", bool(with_rows), bool(with_rows))
-    max_flip_rate = _gate(spec.max_flip_rate, name, "--max-flip-rate", can_flip, holds_classes)
-    is_gated = (min_cosine, max_flip_rate) != (None, None) and len(with_rows) == len(tensors)
-    tolerance = tolerance_for(name, spec.tolerances)
-    needs_noise = has_floats and not (tolerance.is_stated or is_gated)
+    name, tolerance = info.name, tolerance_for(info.name, spec.tolerances)
+    tensors = (tensor for value in values for tensor in tensors_in(value) if tensor.size)
+    gates = [Tensors(each, each, tolerance, Place(name, "")).gate for each in tensors]
+    gate = next(filter(None, gates), Gate())
+    check_gate(spec, name, gate)
+    needs_noise = is_float(info.dtype) and not (tolerance.is_stated or (gates and all(gates)))
     atol, rtol = tolerance.bounds(info.dtype)
-    return Rule(name, atol, rtol, tolerance.is_stated, min_cosine, max_flip_rate, needs_noise)
-
-
-def _gate(
-    gates: Mapping[str, float], output: str, flag: str, can_apply: bool, applies_unnamed: bool
-) -> float | None:
-    if output in gates and not can_apply:
-        raise OptionsError(
-            f"{flag} cannot judge {output!r}, which has no rows of several floats.",
-            hint="Leave it out for this output.",
-        )
-    return gates.get(output, gates.get("*") if applies_unnamed else None)
-
-
-def _holds_scores(output: str, tensor: Array) -> bool:
-    return Tensors(tensor, tensor, Tolerance(), Place(output, "")).holds_scores
+    limits = gate.min_cosine, gate.max_flip_rate
+    return Rule(name, atol, rtol, tolerance.is_stated, *limits, needs_noise)
 
 
 class Allowances:
