@@ -94,5 +94,5 @@ def test_a_toml_option_file():
 def test_a_project_file():
     project = read_project(RELEASED / "qavren-jvm.toml")
     (wine, gated), _, (_, embedder) = project.models
-    assert (wine, gated.max_flip_rate) == (RELEASED / "models/wine.onnx", [("label", 0.001)])
-    assert (embedder.min_cosine, project.shared.html.name) == ([("*", 0.95)], "parity.html")
+    assert (wine, gated.max_flip_rate) == (RELEASED / "models/wine.onnx", [("label", "0.001")])
+    assert (embedder.min_cosine, project.shared.html.name) == ([("*", "0.95")], "parity.html")

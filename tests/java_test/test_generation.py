@@ -40,7 +40,12 @@ def test_the_command_lists_its_files_and_never_replaces_one(tmp_path):
     [
         (identity("uint32"), {}, UnsupportedError, "cannot build a uint32"),
         (doubler(), {"min_cosine": {"z": 0.9}}, OptionsError, "outputs are"),
-        (doubler("[n, 1]"), {"min_cosine": {"y": 0.9}}, OptionsError, "cannot judge 'y'"),
+        (
+            doubler("[n, 1]"),
+            {"min_cosine": {"y": 0.9}},
+            OptionsError,
+            "cannot judge the output 'y'",
+        ),
         (doubler(), {"package": "com.new"}, OptionsError, "cannot be a Java package"),
         (doubler(), {"ort_version": [OLDEST, NEWEST]}, OptionsError, "one version"),
         (doubler(), {"options": SessionOptions(providers=["CUDA"])}, UnsupportedError, "providers"),

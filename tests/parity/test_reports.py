@@ -105,7 +105,7 @@ def test_no_traceback_leaves_the_command(tmp_path, capsys, monkeypatch):
         "bit-identical",
     )
     assert "--dim" in document(capsys, 2, "parity", path, "--dim", "x")["findings"][0]["message"]
-    monkeypatch.setattr("qavren_jvm._cli.parity.compare", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("qavren_jvm._cli.parity.compare_with", lambda *_, **__: 1 / 0)
     assert "ZeroDivisionError" in document(capsys, 2, "parity", path)["findings"][0]["message"]
 
 
