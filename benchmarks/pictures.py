@@ -13,6 +13,7 @@ from picture_trials import (
     HELD_OUT,
     MISTAKES,
     Recipe,
+    grey_formula_rates,
     photograph,
     success_rates,
     unrelated_pairs,
@@ -20,6 +21,7 @@ from picture_trials import (
 )
 
 SEED, TRIALS, UNRELATED = 300, 60, 1000
+GREY_SEED, GREY_TRIALS = 400, 400
 
 
 def rates(folder: Path) -> list[list[str]]:
@@ -44,6 +46,9 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         headers = ["Mistakes", "Alone", "With another filter"]
         show(f"Named exactly, of {TRIALS} trials each", headers, rates(Path(temporary)))
+        greys = grey_formula_rates(Path(temporary), HELD_OUT, GREY_SEED, GREY_TRIALS)
+    lines = ([str(side), f"{rate:.0%}"] for side, rate in greys.items())
+    show("A grey formula beside another filter", ["Shorter side", "Named"], lines)
     named = sum(bool(diagnose(*pair)) for pair in unrelated_pairs(HELD_OUT, SEED, UNRELATED))
     show("Unrelated pairs", ["Tried", "Named"], [[f"{UNRELATED:,}", str(named)]])
     show("Time", ["Picture", "Diagnosis", "Fingerprint"], [times(224, 224), times(4000, 3000)])

@@ -155,10 +155,10 @@ def prepare(random, names, kinds, is_resized, path):
     return path, java, python
 
 
-def trials(folder, names, seed, count):
+def trials(folder, names, seed, count, mistakes=MISTAKES):
     """Yields the mistakes made, whether the filters differ, and Java's and Python's tensors."""
     random, prepared, lines = np.random.default_rng(seed), [], []
-    for kinds, is_resized, _ in product(MISTAKES, (False, True), range(count)):
+    for kinds, is_resized, _ in product(mistakes, (False, True), range(count)):
         if not expected_kinds(kinds, is_resized):
             continue
         path, java, python = prepare(random, names, kinds, is_resized, folder / str(len(lines)))
@@ -185,6 +185,16 @@ def success_rates(folder, names, seed, count):
         named = sorted(mistake.kind for mistake in diagnose(java, python))
         outcomes[kinds, is_resized].append(named == sorted(expected_kinds(kinds, is_resized)))
     return {key: np.mean(each) for key, each in outcomes.items()}
+
+
+def grey_formula_rates(folder, names, seed, count):
+    """By the shorter side: the share in which it is named beside another filter."""
+    outcomes = defaultdict(list)
+    for _, is_resized, java, python in trials(folder, names, seed, count, [("grey formula",)]):
+        if is_resized:
+            kinds = [mistake.kind for mistake in diagnose(java, python)]
+            outcomes[min(python.shape[2:])].append("grey formula" in kinds)
+    return {side: np.mean(each) for side, each in sorted(outcomes.items())}
 
 
 def unrelated_pairs(names, seed, count):

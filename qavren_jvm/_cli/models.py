@@ -20,6 +20,7 @@ from qavren_jvm.recording.folders import session_folders
 
 _SUFFIXES = (".onnx", ".ort")
 _NAME_THE_JAR = ("ort_version", "jar", "service")
+_GATES = ("min_cosine", "max_flip_rate")
 
 Command: TypeAlias = Callable[[Runner, Path, dict[str, Any]], Report]
 """Takes the workers, a model, and the keywords of its spec."""
@@ -91,15 +92,21 @@ def _jobs(given: Namespace) -> Iterator[tuple[Path, Namespace]]:
 def _models_in(path: Path) -> list[Path]:
     if not path.is_dir() or session_folders(path):
         return [path]
-    found = [
-        each
-        for each in path.rglob("*")
-        if each.suffix.lower() in _SUFFIXES and not each.is_dir()
-        if not any(part.startswith(".") for part in each.relative_to(path).parts)
-    ]
+    found = list(_walk(path, set()))
     if not found:
         raise ModelError(f"{path} is not a recording, and has no .onnx or .ort file in it.")
-    return sorted(found, key=lambda each: (each.parent, natural_order(each)))
+    return found
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Follows links, but enters no folder twice."""
+    seen.add(folder.resolve())
+    shown = (each for each in folder.iterdir() if not each.name.startswith("."))
+    for path in sorted(shown, key=lambda each: (each.is_dir(), natural_order(each))):
+        if path.is_dir() and path.resolve() not in seen:
+            yield from _walk(path, seen)
+        elif not path.is_dir() and path.suffix.lower() in _SUFFIXES:
+            yield path
 
 
 def _laid_over(upper: Namespace, lower: Namespace) -> Namespace:
@@ -109,6 +116,8 @@ def _laid_over(upper: Namespace, lower: Namespace) -> Namespace:
     kept = dict(vars(lower))
     if given.keys() & _NAME_THE_JAR:
         kept |= dict.fromkeys(_NAME_THE_JAR)
+    if any(output == "*" for name in ("atol", "rtol") for output, _ in given.get(name, ())):
+        kept |= dict.fromkeys(_GATES)  # or they would replace that tolerance
     for name in given.keys() & options.keys():
         if isinstance(options[name].default, Mapping):
             given[name] = [*(kept.get(name) or ()), *given[name]]

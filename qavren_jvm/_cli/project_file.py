@@ -71,6 +71,8 @@ class _Reader:
     def flags(self, table: Mapping[str, Any], other_keys: tuple[str, ...]) -> Namespace:
         found, words = Namespace(), list[str]()
         for key, value in table.items():
+            if key in _REPORTS:
+                raise ValueError(f"{key} is for all the models, so it belongs at the top")
             if key not in self._flags:
                 near = difflib.get_close_matches(key, [*self._flags, *other_keys], 1, cutoff=0)
                 raise ValueError(f"there is no key {key!r} here; the nearest is {near[0]!r}")
@@ -96,8 +98,10 @@ class _Reader:
             yield str(self.path(key, value))
         elif key.endswith("version") and not isinstance(value, str):  # 1.20 would be read as 1.2
             raise ValueError(f"{key} must be in quotes")
+        elif isinstance(value, bool):
+            raise ValueError(f"{key} takes {flag.metavar}, not true or false")
         else:
-            yield _text(value)
+            yield str(value)
 
 
 def _with_plain_keys(table: Any) -> dict[str, Any]:

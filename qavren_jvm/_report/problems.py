@@ -157,6 +157,12 @@ class LevelsDiffer(Differs):
     )
 
 
+class UnusableReference(Statement):
+    why: str
+    text = "The distances from the reference are unknown. {why}"
+    fix = "The reference must take the same inputs, and give outputs with the same names."
+
+
 class Inconclusive(Statement):
     """A problem that leaves the verdict open."""
 

@@ -11,6 +11,7 @@ from rich.text import Text
 from qavren_jvm._report import wording
 from qavren_jvm._report.columns import extra_tables, figures
 from qavren_jvm._report.figures import ResultFigures, Status
+from qavren_jvm._report.problems import Cases
 from qavren_jvm._report.results import Cell, Finding, Report, Verdict
 from qavren_jvm._report.summary import Summary
 from qavren_jvm._text import printable
@@ -37,9 +38,11 @@ def show_summary(summary: Summary, console: Console) -> None:
         for each in summary.reports
     )
     console.print(table(["Model", "Verdict", "Java", "Findings"], lines))
-    quiet = (each for each in summary.reports if not wording.is_notable(each))
+    quiet = [each for each in summary.reports if not wording.is_notable(each)]
     for note in dict.fromkeys(note for report in quiet for note in report.notes):
-        console.print(plain(f"Note: {note}", "dim"))
+        models = [each.model for each in summary.reports if note in each.notes]
+        whose = f" on {Cases(models, len(models), 'model')}" * (len(models) < len(summary.reports))
+        console.print(plain(f"Note{whose}: {note}", "dim"))
     console.print(_verdict(summary.verdict, str(summary)))
 
 

@@ -33,7 +33,7 @@ def in_short(report: Report) -> tuple[str, str]:
 def is_notable(report: Report) -> bool:
     gates = (found.gate for cell in report.cells for found in cell.outputs.values())
     has_figures = any(gates) or any(cell.reference for cell in report.cells)
-    return bool(report.findings) or has_figures or not report.passed
+    return bool(report.findings or report.signature) or has_figures or not report.passed
 
 
 def _why_inconclusive(report: Report) -> str:

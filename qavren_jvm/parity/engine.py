@@ -10,16 +10,21 @@ from typing import TypeAlias, cast
 from qavren_jvm._backends import BackendName
 from qavren_jvm._model import ModelSource, Signature
 from qavren_jvm._options import ExecutionMode, OptLevel, SessionOptions
-from qavren_jvm._report import ERROR, Cause, Cell, Failure, Finding, Report, Status
-from qavren_jvm._report.problems import LevelsDiffer, NothingToCompare, RandomByDesign
+from qavren_jvm._report import ERROR, WARNING, Cause, Cell, Failure, Finding, Report, Status
+from qavren_jvm._report.problems import (
+    LevelsDiffer,
+    NothingToCompare,
+    RandomByDesign,
+    UnusableReference,
+)
 from qavren_jvm._report.results import CellKey, merged
-from qavren_jvm.errors import OptionsError, Reason
+from qavren_jvm.errors import ModelError, OptionsError, Reason
 from qavren_jvm.parity.advice import zipmap_findings
 from qavren_jvm.parity.diagnosis import failures
 from qavren_jvm.parity.diagnosis.causes import PLAINEST
 from qavren_jvm.parity.diagnosis.differences import Contrast
 from qavren_jvm.parity.diagnosis.findings import Diagnosis
-from qavren_jvm.parity.limits import check_gates, check_names
+from qavren_jvm.parity.limits import check_gates, check_names, gate_notes
 from qavren_jvm.parity.measuring import Meter
 from qavren_jvm.parity.reference import reference_figures
 from qavren_jvm.parity.sides import Pair, Runner, Side, WorkerPool, failures_of
@@ -97,9 +102,10 @@ class Comparison:
             if self.spec.sweep and cell.cases_compared:
                 findings += self._against_unoptimised(cell, meter)
             if self.spec.reference and cell.cases_compared:
-                tell = partial(self._tell, f"{cell.key}, against the reference")
-                measure = partial(self.cases.measure, advance=tell)
-                cell.reference = reference_figures(self.spec.reference, meter, measure, part.notes)
+                findings += self._against_reference(self.spec.reference, cell, meter, part.notes)
+            part.notes += gate_notes(
+                self.spec, {name: each.gate for name, each in cell.outputs.items()}
+            )
             findings[:0] = zipmap_findings(signature, self.model)
         cell.status = _status(cell, findings)
         part.conclusive = not any(finding.is_open for finding in findings)
@@ -129,6 +135,17 @@ class Comparison:
         contrast = Contrast(LevelsDiffer, sides, Cause.OPTIONS)
         found = Diagnosis(meter, tally, self.spec).differences(SymptomKind.DIFFERENCE, contrast)
         return [finding for finding in found if isinstance(finding.problem, LevelsDiffer)]
+
+    def _against_reference(
+        self, model: Path, cell: Cell, meter: Meter, notes: list[str]
+    ) -> list[Finding]:
+        tell = partial(self._tell, f"{cell.key}, against the reference")
+        try:
+            measure = partial(self.cases.measure, advance=tell)
+            cell.reference = reference_figures(model, meter, measure, notes)
+        except ModelError as error:  # which must not hide the verdict
+            return [Finding(WARNING, Cause.MODEL, UnusableReference(error.message))]
+        return []
 
     def _tell(self, label: str, done: int = 0) -> None:
         if self.progress:

@@ -1,6 +1,6 @@
-"""Refuses a tolerance or a gate that would judge nothing, which its user would never notice."""
+"""Finds a tolerance or a gate that judges nothing, which its user would never notice."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from qavren_jvm._model import Signature
 from qavren_jvm._report import Difference
@@ -37,3 +37,11 @@ def check_gate(spec: Spec, output: str, applied: Gate | GateFigures) -> None:
                 f"{limit} cannot judge the output {output!r}. It applies to {applies_to}.",
                 hint="Give that output --atol and --rtol instead.",
             )
+
+
+def gate_notes(spec: Spec, applied: Mapping[str, Gate | GateFigures | None]) -> Iterator[str]:
+    """Which outputs a gate for all has not judged."""
+    for limit in _APPLIES_TO:
+        is_unused = all(getattr(gate, limit, None) is None for gate in applied.values())
+        if applied and getattr(spec, limit) and is_unused:
+            yield f"{limit} judged no output. It applies to {_APPLIES_TO[limit]}."

@@ -30,10 +30,7 @@ def reference_figures(
     ours, theirs = (_found(measure(replace(meter, pair=each, tolerances=None))) for each in pairs)
     shared = [name for name in ours if name in theirs]
     if not shared:
-        raise ModelError(
-            f"{model} gave no output with the name and shape of one of this model's.",
-            hint="The reference must take the same inputs, and give the same outputs.",
-        )
+        raise ModelError(f"{model} has no output with the name and shape of one here.")
     if others := [name for name in meter.signature.outputs if name not in shared]:
         notes.append(f"The reference has no output like {', '.join(map(repr, others))}.")
     return {

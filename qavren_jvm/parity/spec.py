@@ -10,6 +10,7 @@ from qavren_jvm._backends import BackendName, checked_name
 from qavren_jvm._frozen import FrozenMap
 from qavren_jvm._options import Flag, SessionOptions, option, parsing
 from qavren_jvm._options.settings import parse_version
+from qavren_jvm.errors import OptionsError
 from qavren_jvm.parity.inputs.generated.generation import Recipe
 from qavren_jvm.parity.inputs.tables.layout import TableLayout
 from qavren_jvm.parity.java_side import CheckSpec, parse_options
@@ -76,8 +77,12 @@ class Spec(CheckSpec, Recipe, TableLayout, WorkerLimits):
         given = self.tolerance or {}
         stated = dict(given) if isinstance(given, Mapping) else {"*": given}
         stated |= _by_name(self.atol, self.rtol)
-        names = {*stated, *self.min_cosine, *self.max_flip_rate}
-        return {name: self._gated(name, tolerance_for(name, stated)) for name in names}
+        gated = {*self.min_cosine, *self.max_flip_rate}
+        if both := sorted((gated & stated.keys()) - {"*"}):
+            raise OptionsError(f"{both} have both a tolerance and a gate, which would replace it.")
+        # A tolerance that names its output is spared the gates for all.
+        names = gated | ({"*"} & stated.keys())
+        return stated | {name: self._gated(name, tolerance_for(name, stated)) for name in names}
 
     def _gated(self, name: str, tolerance: Tolerance) -> Tolerance:
         limits = [each.get(name, each.get("*")) for each in (self.min_cosine, self.max_flip_rate)]

@@ -97,6 +97,7 @@ def test_a_cosine_fails_on_generated_inputs_with_its_worst_row():
     [
         ({"min_cosine": {"label": 0.9}}, "cannot judge the output 'label'"),
         ({"min_cosine": {"z": 0.9}}, "the model's outputs are"),
+        ({"min_cosine": {"y": 0.9}, "atol": {"y": 1}}, "both a tolerance and a gate"),
         ({"max_flip_rate": 5}, "from 0 to 1"),
     ],
 )
@@ -128,12 +129,23 @@ def test_a_reference_may_have_more_bits_but_no_other_inputs(tmp_path):
     original = saved(tmp_path, with_weights(graph.format("float", "x")))
     found = compare(half, X.astype("f2"), reference=original).cells[0].reference["y"]
     assert (found.nearer, found.java.relative_error < 1e-3) == ("neither", True)
-    with pytest.raises(qj.ModelError, match="the reference refused"):
-        compare(
-            half,
-            X.astype("f2"),
-            reference=saved(tmp_path, with_weights(graph.format("float", "z")), "z.onnx"),
-        )
+    unfit = saved(tmp_path, with_weights(graph.format("float", "z")), "z.onnx")
+    report = compare(CONTENT, X, python_options=OTHER, reference=unfit)
+    assert causes(report) == [("error", "options"), ("warning", "model")]
+    assert "the reference refused" in report.findings[1].message
+
+
+def test_a_tolerance_that_names_its_output_outranks_a_gate_for_all():
+    choices = {"python_options": OTHER, "min_cosine": 0.9, "max_flip_rate": 1}
+    report = compare(CONTENT, X, atol={"y": 0.1}, **choices)
+    assert (report.verdict, report.cells[0].outputs["y"].gate) == ("fail", None)
+    assert "min_cosine judged no output" in report.notes[-1]
+    assert compare(CONTENT, X, atol=0.1, **choices).passed
+
+
+def test_rows_of_nan_do_not_dilute_a_rate():
+    empty = [[np.nan, np.nan]] * 199
+    assert not gated([*empty, [1, 2]], [*empty, [2, 1]], max_flip_rate=0.01).agrees
 
 
 @pytest.mark.slow

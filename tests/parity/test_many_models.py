@@ -106,6 +106,8 @@ def test_a_file_as_people_type_it_reads_like_a_clean_one():
         ('inputs = ["a", "b"]\n[[model]]\npath = "a"', "takes one value"),
         ('memory-limit = "x"\n[[model]]\npath = "a"', "expected MIB"),
         ("[[model]]\nseed = 1", "path must be"),
+        ('[[model]]\npath = "a"\nmin-cosine = true', "not true or false"),
+        ('[[model]]\npath = "a"\njunit = "r.xml"', "belongs at the top"),
         ("strict = true", "for each model"),
         ("strict =", "line 1|end of document"),
     ],
@@ -121,3 +123,18 @@ def test_no_model_at_all_is_no_pass(capsys):
     for arguments, said in ((["empty"], "no .onnx"), ([], "qavren-jvm.toml")):
         status, summary = run(capsys, "parity", *arguments)
         assert (status, said in summary["findings"][0]["message"]) == (2, True)
+
+
+def test_linked_folders_count_once_and_an_own_tolerance_outranks_shared_gates(capsys):
+    Path("more").mkdir()
+    saved(Path("more"), doubler(), "linked.onnx")
+    Path("models/link").symlink_to("../more")
+    Path("more/loop").symlink_to("../models")
+    Path("qavren-jvm.toml").write_text('min-cosine = 0.5\n[[model]]\npath = "models"\natol = 0')
+    _, summary = run(capsys, "parity")
+    assert [Path(each["model"]).name for each in summary["models"]] == [
+        "a.onnx",
+        "z.ONNX",
+        "linked.onnx",
+    ]
+    assert [cell["outputs"]["y"]["gate"] for cell in summary["cells"]] == [None] * 3

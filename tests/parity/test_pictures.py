@@ -26,6 +26,7 @@ from picture_trials import (
     HELD_OUT,
     TUNING,
     Recipe,
+    grey_formula_rates,
     photograph,
     success_rates,
     unrelated_pairs,
@@ -221,9 +222,15 @@ def test_a_browser_loads_the_pictures_and_fits_them_on_a_phone(tmp_path):
 @pytest.mark.slow
 def test_real_java_against_pillow_on_real_photographs(tmp_path):
     rates = success_rates(tmp_path, HELD_OUT, seed=100, count=20)
-    # On a photograph with little colour, two formulas differ by less than aliasing does.
-    assert rates.pop((("grey formula",), True)) >= 0.8
+    # This one falls short in small pictures, as the manual says. The next test has the larger ones.
+    assert rates.pop((("grey formula",), True)) >= 0.85
     assert {key: rate for key, rate in rates.items() if rate < 0.95} == {}
+
+
+@pytest.mark.slow
+def test_a_grey_formula_is_named_beside_another_filter(tmp_path):
+    rates = grey_formula_rates(tmp_path, HELD_OUT, seed=100, count=120)
+    assert min(rates[160], rates[224]) >= 0.95
 
 
 @pytest.mark.slow

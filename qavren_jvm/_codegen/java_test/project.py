@@ -17,7 +17,8 @@ from qavren_jvm._report.results import merged
 from qavren_jvm.errors import ModelError
 from qavren_jvm.parity.diagnosis.findings import Diagnosis
 from qavren_jvm.parity.diagnosis.noise import Noise
-from qavren_jvm.parity.limits import check_names
+from qavren_jvm.parity.limits import check_names, gate_notes
+from qavren_jvm.parity.metrics import Gate
 from qavren_jvm.parity.sides import Pair, Runner, Side, WorkerPool
 from qavren_jvm.parity.sources import cases_for
 from qavren_jvm.parity.spec import Spec
@@ -76,6 +77,8 @@ def _plan(
         rule_for(info, [each[name] for each in kept.outputs.values()], spec)
         for name, info in signature.outputs.items()
     ]
+    gates = {rule.output: Gate(rule.min_cosine, rule.max_flip_rate) for rule in rules}
+    project.notes += gate_notes(spec, gates)
     allowances = Allowances(Noise(runner, python, (), spec.seed), rules, list(kept.outputs))
     project.findings += allowances.findings()
     project.cases = len(kept.outputs)

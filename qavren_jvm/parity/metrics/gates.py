@@ -37,7 +37,10 @@ class Gated(Metric):
 
 def _figures(tensors: Tensors, gate: Gate) -> GateFigures:
     shape = tensors.shape[:-1] if tensors.is_float else tensors.shape
-    found = GateFigures(gate.min_cosine, gate.max_flip_rate, rows := int(np.prod(shape)))
+    rows = int(np.prod(shape))
+    # Rows of NaN would dilute a rate.
+    telling = np.isfinite(tensors.rows()[1]).any(axis=1).sum() if tensors.is_float else rows
+    found = GateFigures(gate.min_cosine, gate.max_flip_rate, int(telling))
     if tensors.are_identical:
         return found
     cosines, flipped = np.ones(rows), np.zeros(rows, bool)

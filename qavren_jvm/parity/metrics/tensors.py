@@ -14,7 +14,9 @@ from qavren_jvm._report import Extreme, Index
 from qavren_jvm.parity.metrics.tolerance import Gate, Tolerance
 
 _CHUNK = 1 << 15  # elements, so that every temporary stays in the processor's cache
-_NAMES_FEATURES = re.compile("embed|hidden|feature|pool|state|present", re.IGNORECASE).search
+_NAMES_FEATURES = re.compile(
+    "embed|hidden|feature|pool|state|present|boxes|^variable", re.IGNORECASE
+).search  # `variable` is what scikit-learn's exporters call a regression
 _NAMES_SCORES = re.compile("logit|prob|score", re.IGNORECASE).search
 
 
