@@ -101,8 +101,8 @@ def test_what_cannot_be_tested_is_named(tmp_path, settings):
 
 def test_a_service_counts_as_one_jar_and_keeps_the_other_options(boot_jar):
     spec = Spec(service=boot_jar, python_options=SessionOptions(intra_op_threads=1))
-    assert spec.has_one_cell
-    assert not Spec(service=boot_jar, ort_version="1.20.0").has_one_cell
+    assert spec.reads_inputs_once
+    assert not Spec(service=boot_jar, ort_version="1.20.0").reads_inputs_once
     assert len(spec.options.custom_op_libraries) == 1
     assert spec.python_options.differences(spec.options) == ["intra_op_threads"]
 
