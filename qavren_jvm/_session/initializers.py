@@ -69,9 +69,17 @@ def _require_untouched(
         optimised = read_model(saved)
         assert optimised
         weights, before, after = _weights(optimised), _reads(model), _reads(optimised)
-        for name, content in own.items():
+        originals = _weights(model)
+
+        def is_unchanged(name: str) -> bool:
+            # Older engines save a weight that they have not touched as a link to its own file.
+            link = weights[name].external_data
+            is_linked = bool(link) and link == originals[name].external_data
+            return is_linked or _same(_content(weights[name], saved), own[name])
+
+        for name in own:
             is_read_alike = name in weights and after[name] == before[name]
-            if not (is_read_alike and _same(_content(weights[name], saved), content)):
+            if not (is_read_alike and is_unchanged(name)):
                 raise OptionsError(
                     f"The engine would ignore the value in initializers for {name!r}: at "
                     f"{options.opt_level.name} it folds the model's own value into the graph.",
