@@ -128,6 +128,19 @@ def test_a_forked_child_gets_a_clear_error_and_exits(script):
     assert finished.stdout.count("'spawn'") == 2
 
 
+def test_no_earlier_fork_hook_can_reach_javas_collector(script):
+    finished = script("""
+        os.register_at_fork(after_in_child=lambda: print(len(gc.callbacks), flush=True))
+        opened()
+        before = list(gc.callbacks)
+        if os.fork() == 0:
+            os._exit(0)
+        os.wait()
+        assert before and gc.callbacks == before
+    """)
+    assert finished.stdout.split() == ["0"]
+
+
 def test_the_jvm_starts_under_an_address_space_limit(script):
     script("""
         import resource

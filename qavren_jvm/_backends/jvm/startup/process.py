@@ -94,11 +94,22 @@ def _before_exit() -> None:
     Value.stop_releasing()
 
 
+def _before_fork() -> None:
+    """JPype has Python's collector call Java's, which in a child waits for a thread that is gone.
+
+    Other modules' hooks run in the child before ours, so removing the call there is too late.
+    """
+    gc.callbacks[:] = [each for each in gc.callbacks if each is not _jpype._collect]
+
+
+def _in_forking_parent() -> None:
+    if jpype.isJVMStarted() and _jpype._collect not in gc.callbacks:
+        gc.callbacks.append(_jpype._collect)
+
+
 def _in_forked_child() -> None:
     if jpype.isJVMStarted():
         jpype.config.onexit = False
-        # JPype has Python's collector call Java's, which would wait for a thread that is gone.
-        gc.callbacks[:] = [each for each in gc.callbacks if each is not _jpype._collect]
         Value.stop_releasing()
         for gate in (setup, *(backend.gate for backend in open_backends)):
             gate.abandon(_forked)
@@ -106,4 +117,6 @@ def _in_forked_child() -> None:
 
 atexit.register(_before_exit)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_in_forked_child)
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_in_forking_parent, after_in_child=_in_forked_child
+    )
