@@ -9,7 +9,7 @@ from qavren_jvm._codegen.java_test.fixtures import tensors_in
 from qavren_jvm._model import ValueInfo, is_float
 from qavren_jvm._report import WARNING, Cause, Finding
 from qavren_jvm._report.java_test import NoiseSwampsTest, TestAllowsLargeNoise
-from qavren_jvm.parity.diagnosis.noise import LARGE, Noise, is_swamping
+from qavren_jvm.parity.diagnosis.noise import LARGE, SWAMPING, Noise, is_swamping
 from qavren_jvm.parity.inputs.case import Case
 from qavren_jvm.parity.limits import check_gate
 from qavren_jvm.parity.metrics import Deviation, Gate
@@ -17,8 +17,6 @@ from qavren_jvm.parity.metrics.tensors import Place, Tensors
 from qavren_jvm.parity.metrics.tolerance import tolerance_for
 from qavren_jvm.parity.spec import Spec
 from qavren_jvm.parity.symptoms import Example
-
-_LARGEST_EXCUSED = 0.5  # a relative error from which `parity` no longer says pass
 
 
 @dataclass(frozen=True)
@@ -74,7 +72,7 @@ class Allowances:
         if is_swamping(level, 0):
             return Allowance(absolute=rounding)
         allowed = self._noise.allowance(output, case)
-        relative = _LARGEST_EXCUSED if is_swamping(level, allowed.relative) else allowed.relative
+        relative = SWAMPING if is_swamping(level, allowed.relative) else allowed.relative
         far_beyond = self._noise.most_far_beyond(output, case)
         return Allowance(relative, allowed.peak, allowed.tolerance_ratio, far_beyond, rounding)
 

@@ -28,7 +28,8 @@ _log = logging.getLogger(__name__)
 _MARGIN, _QUANTISED_MARGIN = 5, 2
 LARGE = 1e-4
 """The relative noise from which a fault that matters could hide in it."""
-_SWAMPING = 0.5
+SWAMPING = 0.5
+"""The relative noise, or error, from which an output proves nothing."""
 _DRAWS = 3
 _QUANTISED_DRAWS = 12  # such noise is all or nothing: a value crosses a step, or none does
 _QUANTISES = re.compile("Quant|^QLinear|^QAtt|^QGemm|Integer|NBits").search
@@ -50,7 +51,7 @@ _ROUNDING_OF_ONE = 2.0**-23
 
 def is_swamping(noise: float, error: float) -> bool:
     """Whether the noise is as large as the output, or excuses an error that is."""
-    return noise >= _SWAMPING or min(_MARGIN * noise, error) >= _SWAMPING
+    return noise >= SWAMPING or min(_MARGIN * noise, error) >= SWAMPING
 
 
 class Noise:

@@ -1,7 +1,6 @@
 """The runs of one side, cut into rows so that batch sizes and padding do not matter."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from qavren_jvm._model import Array, Signature, is_float
-
-_IS_MASK = re.compile("mask", re.IGNORECASE).search
+from qavren_jvm._model.masks import is_mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +80,7 @@ class Row:
     @cached_property
     def _attended(self) -> tuple[int, slice]:
         for name, mask in self.padded.items():
-            if _IS_MASK(name) and mask.ndim == 2 and len(mask) == 1 and mask.dtype != object:
+            if is_mask(name) and mask.ndim == 2 and len(mask) == 1 and mask.dtype != object:
                 ones = np.flatnonzero(mask[0] == 1)
                 if len(ones) and np.count_nonzero(mask) == len(ones):
                     return mask.shape[1], slice(ones[0], ones[-1] + 1)

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from qavren_jvm._model import Array, Feed
+from qavren_jvm._model.masks import is_mask
 from qavren_jvm.parity.mistakes.mistake import Mistake
 
-_IS_MASK = re.compile("mask", re.IGNORECASE).search
 _IS_ABOUT_POSITIONS = re.compile("mask|type|segment|position", re.IGNORECASE).search
 _IS_TOKENS = re.compile("token|ids|word|text", re.IGNORECASE).search
 # Of BERT, RoBERTa, T5 and Llama, CLIP and GPT-2.
@@ -22,7 +22,7 @@ _RELATED = 0.6
 def token_input(feed: Mapping[str, Array]) -> str | None:
     """The name of the input that holds token ids, if a feed of one row has such an input."""
     rows = [name for name, value in feed.items() if value.dtype.kind in "iu" and _is_row(value)]
-    has_mask = any(map(_IS_MASK, feed))
+    has_mask = any(map(is_mask, feed))
     names = (name for name in rows if not _IS_ABOUT_POSITIONS(name))
     return next((name for name in names if has_mask or _IS_TOKENS(name)), None)
 
@@ -51,7 +51,7 @@ class TokenDiagnosis:
 
     def _attended(self, feed: Feed) -> list[int]:
         ids = feed[self._name].ravel()
-        masks = (value.ravel() for name, value in feed.items() if _IS_MASK(name))
+        masks = (value.ravel() for name, value in feed.items() if is_mask(name))
         mask = next((each for each in masks if each.shape == ids.shape and each.any()), None)
         return list((ids if mask is None else ids[mask != 0]).tolist())
 
@@ -126,7 +126,7 @@ def _word_mistakes(java: list[int], python: list[int]) -> list[Mistake] | None:
 
 def _mask_mistakes(java: Feed, python: Feed) -> dict[str, list[Mistake]]:
     for side, wrong, right in (("Java", java, python), ("Python", python, java)):
-        for mask in filter(_IS_MASK, wrong):
+        for mask in filter(is_mask, wrong):
             if wrong[mask].any() or not right[mask].any():
                 continue
             for other in filter(_IS_ABOUT_POSITIONS, wrong.keys() - {mask}):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from qavren_jvm._model import data_sets
+from qavren_jvm._model.masks import is_mask
 from qavren_jvm.parity.feeds.pairing import agree
 from qavren_jvm.parity.metrics import Tolerance, compare_outputs
 from qavren_jvm.recording.files import read_json
@@ -111,7 +112,7 @@ def same_outputs(java: Sequence[Path], python: Sequence[Path]) -> bool:
 
 def mask_of(run: Run) -> Any:
     """Which tokens are real, or None."""
-    masks = (np.asarray(value) != 0 for name, value in run.inputs.items() if "mask" in name.lower())
+    masks = (np.asarray(value) != 0 for name, value in run.inputs.items() if is_mask(name))
     return next(masks, None)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from qavren_jvm._model import STRING, Array, ElementType, ValueType, is_float
+from qavren_jvm._model.masks import is_mask
 from qavren_jvm.errors import OptionsError
 from qavren_jvm.parity.inputs.generated.clues import Clues
 from qavren_jvm.parity.inputs.generated.lineage import Column
@@ -16,7 +17,6 @@ from qavren_jvm.parity.inputs.generated.lineage import Column
 is_length = re.compile(r"(^|_)len(gth)?s?($|_)", re.IGNORECASE).search
 is_setting = re.compile("scale|speed|temperature|threshold", re.IGNORECASE).search
 is_sample_rate = re.compile(r"^sr$|sampl(e|ing)_?rate", re.IGNORECASE).search
-_is_mask = re.compile("mask", re.IGNORECASE).search
 _WORDS = ["alpha", "Beta", "two words", "naïve", "中文", "42"]
 
 
@@ -52,7 +52,7 @@ class Drawer:
     def _by_name(self, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Any:
         if dtype.kind == "O":
             return self.random.choice(np.array(_WORDS, object), shape)
-        if _is_mask(name):
+        if is_mask(name):
             mask = np.ones(shape)
             if len(shape) == 2:
                 mask[1:, max(1, shape[1] * 3 // 4) :] = 0  # as padding leaves it
@@ -106,7 +106,7 @@ class Drawer:
     def _is_data(self, name: str, part: Array) -> bool:
         """Arithmetic on a mask, a count or a setting is no scaler. A table has none of those."""
         is_count = is_sample_rate(name) or (is_length(name) and not is_float(part.dtype))
-        is_control = not part.ndim or is_count or _is_mask(name) or is_setting(name)
+        is_control = not part.ndim or is_count or is_mask(name) or is_setting(name)
         return self.clues.is_tabular or not is_control
 
     def _between(self, thresholds: list[float], part: Array) -> Array:
