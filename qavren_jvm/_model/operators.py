@@ -22,13 +22,17 @@ def random_operators(model: ModelProto, output: str) -> list[str]:
 
 
 def can_pin(source: ModelSource | None) -> bool | None:
-    """Whether outputs may be written into memory chosen before the run; None if unknown.
+    """None if the graph cannot be read."""
+    model = read_model(source) if source else None
+    return None if model is None else graph_can_pin(model)
+
+
+def graph_can_pin(model: ModelProto) -> bool:
+    """Whether outputs may be written into memory chosen before the run.
 
     Control flow can leave such memory unwritten. A wrong guess of its shape costs a second run,
     which changes what random operators give, and perhaps what custom ones do.
     """
-    if source is None or (model := read_model(source)) is None:
-        return None
     domains = _ENGINE_DOMAINS | {function.domain for function in model.functions}
     return not any(
         is_random(node) or node.domain not in domains or next(subgraphs(node), None) is not None

@@ -1,14 +1,15 @@
 """`RunOptions`, and the switch that stops runs."""
 
-import threading
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 from qavren_jvm._frozen import FrozenMap
 from qavren_jvm._options import parsing
-from qavren_jvm._options.declaration import Declared, Setters, option, setter_calls
+from qavren_jvm._options.declaration import Declared, Setters, changed, option, setter_calls
 from qavren_jvm._options.enums import LogLevel
+from qavren_jvm._threads import RLock
 
 
 class Switch:
@@ -17,7 +18,7 @@ class Switch:
     def __init__(self) -> None:
         self.tripped = False
         self._stops: list[Callable[[], None]] = []
-        self._lock = threading.RLock()  # re-entrant, as a signal handler may trip it
+        self._lock = RLock()  # re-entrant, as a signal handler may trip it
 
     def trip(self) -> None:
         with self._lock:
@@ -60,7 +61,8 @@ class RunOptions(Declared):
     )
     timeout: float | None = option(parsing.seconds)
     """Seconds for each run. The engine stops between nodes, never inside one."""
-    switch: Switch = field(default_factory=Switch, repr=False)
+    switch: Switch = field(default_factory=Switch, init=False, repr=False)
+    """Each object has its own, so that terminating a copy leaves the original's runs alone."""
 
     @cached_property
     def settings(self) -> Hashable:
@@ -70,6 +72,9 @@ class RunOptions(Declared):
     def terminate(self) -> None:
         """Stop every run that uses these options, now and later. Any thread may call this."""
         self.switch.trip()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **changed(self)), ()
 
 
 QUIET = RunOptions(log_level=LogLevel.FATAL)

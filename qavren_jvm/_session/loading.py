@@ -28,9 +28,9 @@ def _load(source: ModelSource, name: BackendName, options: SessionOptions) -> Ba
         from qavren_jvm._backends.native.backend import NativeBackend
 
         return NativeBackend(source, options)
-    from qavren_jvm._backends.jvm.backend import load_in_java
+    from qavren_jvm._backends.jvm.loading import load_in_java
 
-    return load_in_java(source, options, plain=name == "jvm-plain")
+    return load_in_java(source, options, name)
 
 
 def signature_of(source: ModelSource) -> Signature:

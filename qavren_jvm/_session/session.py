@@ -56,7 +56,7 @@ class OrtSession:
 
         The host must keep its session open until this one is closed or no longer runs.
         """
-        from qavren_jvm._backends.jvm.backend import borrow
+        from qavren_jvm._backends.jvm.loading import borrow
 
         session = cls._over(borrow(java_session))
         session.providers = ()

@@ -115,5 +115,6 @@ class RunOptions(_MutableOptions):
 
     def _freeze(self) -> qj.RunOptions:
         if self._frozen is None:
-            self.__dict__["_frozen"] = qj.RunOptions(**self._arguments(), switch=self._switch)
+            self.__dict__["_frozen"] = frozen = qj.RunOptions(**self._arguments())
+            vars(frozen)["switch"] = self._switch  # which runs under earlier settings watch too
         return self._frozen  # type: ignore[no-any-return]

@@ -1,16 +1,15 @@
 """Each fast path spares the work that it is there to spare, and never changes a result."""
 
+import collections
 import gc
-from types import SimpleNamespace
+import types
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import qavren_jvm as qj
-from qavren_jvm._backends.jvm.plans.stages import Stages
-from qavren_jvm._backends.jvm.plans.value_map import ValueMap
-from qavren_jvm._backends.jvm.startup.runtime import default_ort
+from qavren_jvm._backends.jvm.plans import planner
 
 from support import EVERY_PATH, doubler, functions_called, identity, model
 
@@ -28,8 +27,13 @@ NONZERO = model("g(float[4] x) => (int64[1, ?] y) { y = NonZero(x) }")
 PASS_THROUGH = model("g(float[n] x) => (float[n] x, float[n] y) { y = Neg(x) }")
 
 
-CHECKING, NEW_TENSOR, SHARING = "conform_feed", "tensor_at", "ValueMap.share"
-UNPINNED, ASKING_JAVA = "Plan.run_unpinned", "Ort.handle_of"
+ONE_LABEL_DECLARED = model("""g(float[n, 4] x) => (float[1] label, float[n, 4] y) {
+    label = ReduceMax<axes = [1], keepdims = 0>(x)
+    y = Neg(x)
+}""")
+
+CHECKING, NEW_TENSOR, SHARING = "conform_feed", "tensor_at", "_share_array"
+UNPINNED, ASKING_JAVA = "Outputs._read_free", "Ort.handle_of"
 
 
 def warm_call(session, *arguments):
@@ -46,7 +50,7 @@ def rows_of(count):
 class TestEachPathRuns:
     def test_a_first_call_takes_none(self):
         calls = functions_called(qj.OrtSession(doubler()).run, rows_of(1))
-        assert {CHECKING, NEW_TENSOR, SHARING, UNPINNED, ASKING_JAVA} <= calls.keys()
+        assert {CHECKING, NEW_TENSOR, UNPINNED, ASKING_JAVA} <= calls.keys()
 
     def test_a_known_layout_is_not_checked_and_the_last_one_is_not_looked_up(self):
         session = qj.OrtSession(doubler())
@@ -59,44 +63,52 @@ class TestEachPathRuns:
         assert not warm_call(qj.OrtSession(doubler()), rows_of(1))[SHARING]
 
     def test_tiny_inputs_are_staged_side_by_side(self):
-        stages = Stages({name: np.ones(1, np.float32) for name in "abcd"})
-        assert np.diff([array.ctypes.data for array in stages.arrays.values()]).tolist() == [16] * 3
-        assert stages.arrays["a"].base is stages.arrays["d"].base is not None
+        graph = "g(float[1] a, float[1] b, float[1] c, float[1] d) => (float[1] y) {"
+        session = qj.OrtSession(model(graph + " y = Sum(a, b, c, d) }"))
+        feed = {name: np.float32([10**power]) for power, name in enumerate("abcd")}
+        assert functions_called(session.run, feed)["Stages._add_group"] == 1
+        assert session.run(feed)["y"] == [1111]
 
     def test_a_large_input_is_shared_through_one_tensor(self):
-        calls = warm_call(qj.OrtSession(doubler()), rows_of(40_000))
+        graph = "g(float[n, 4] x) => (float y) { y = ReduceMax<keepdims = 0>(x) }"
+        calls = warm_call(qj.OrtSession(model(graph)), rows_of(40_000))
         assert (calls[SHARING], calls[NEW_TENSOR], calls["Ort.tensor"]) == (1, 0, 0)
 
-    @pytest.mark.parametrize(("rows", "pins"), [(1, "CopiedPins"), (40_000, "SharedPins")])
-    def test_outputs_are_pinned(self, rows, pins):
-        calls = warm_call(qj.OrtSession(doubler()), rows_of(rows))
-        assert (calls[f"{pins}.run"], calls[UNPINNED]) == (1, 0)
+    @pytest.mark.parametrize("rows", [1, 40_000])
+    @pytest.mark.parametrize("options", [None, qj.RunOptions(timeout=60)])
+    def test_outputs_are_pinned(self, rows, options):
+        calls = warm_call(qj.OrtSession(doubler()), rows_of(rows), None, options)
+        assert (calls["Outputs.fetch"], calls[UNPINNED]) == (1, 0)
+
+    def test_hundreds_of_batch_sizes_are_all_pinned(self):
+        session, feeds = qj.OrtSession(doubler()), list(map(rows_of, range(1, 401)))
+        for feed in feeds * 3:
+            session.run(feed)
+        calls = functions_called(lambda: list(map(session.run, feeds)))
+        assert (calls[CHECKING], calls[UNPINNED]) == (0, 0)
+
+    def test_a_wrongly_declared_output_leaves_the_others_pinned(self):
+        session = qj.OrtSession(ONE_LABEL_DECLARED, qj.SessionOptions(log_level="ERROR"))
+        calls = warm_call(session, rows_of(3))
+        assert (calls["Outputs.fetch"], calls["Reader.view"]) == (1, 1)
+        assert not warm_call(session, rows_of(1))[UNPINNED]
 
     def test_an_unpinned_run_is_one_call_into_java_with_reused_options(self):
         calls = warm_call(qj.OrtSession(doubler()), rows_of(1), None, qj.RunOptions(tag="mine"))
-        assert (calls[UNPINNED], calls[ASKING_JAVA], calls["Controls._create"]) == (1, 0, 0)
+        assert (calls[UNPINNED], calls[ASKING_JAVA], calls["_in_java"]) == (1, 0, 0)
 
-    def test_a_large_result_is_not_copied(self):
-        assert not qj.OrtSession(doubler()).run(rows_of(200_000))["y"].flags.owndata
-
-    def test_short_text_refills_its_tensor(self):
-        calls = warm_call(qj.OrtSession(identity("string")), {"x": np.array(["a"], object)})
-        assert (calls["fill"], calls["copy_tensor"]) == (1, 0)
-
-    def test_javas_object_is_kept_while_the_handle_is_the_same(self):
-        values, tensor = ValueMap(default_ort()), SimpleNamespace(handle=8)
-        made = [functions_called(values._point, "x", tensor)["Ort.tensor"] for _ in range(2)]
-        assert made == [1, 0]
+    def test_text_and_maps_leave_outputs_pinned_and_are_not_converted(self):
+        graph = """g(string[n] text, map(string, float[]) counts) => (int64[n] a, float[1, 2] b) {
+            a = ai.onnx.ml.LabelEncoder<keys_strings = ["x"], values_int64s = [7]>(text)
+            b = ai.onnx.ml.DictVectorizer<string_vocabulary = ["p", "q"]>(counts)
+        }"""
+        feed = {"text": np.array(["x"], object), "counts": {"q": 2.0}}
+        calls = warm_call(qj.OrtSession(model(graph)), feed)
+        assert (calls[CHECKING], calls["as_tensor"], calls[UNPINNED]) == (0, 0, 0)
 
     def test_many_strings_cross_in_bulk(self):
         calls = warm_call(qj.OrtSession(identity("string")), {"x": np.array(["a"] * 99, object)})
         assert (calls["_fill_each"], calls["_split.<locals>.<listcomp>"]) == (0, 0)
-
-    def test_a_zipmaps_keys_are_read_once(self):
-        graph = """g(float[n, 4] x) => (seq(map(int64, float[])) y) {
-            y = ai.onnx.ml.ZipMap<classlabels_int64s = [0, 1, 2, 3]>(x)
-        }"""
-        assert warm_call(qj.OrtSession(model(graph)), rows_of(50))["Reader.tensor"] == 2
 
     @pytest.mark.parametrize("content", [TWICE_FROM_IF, PASS_THROUGH, SEEDED])
     def test_a_graph_that_is_unsafe_to_pin_is_not(self, content):
@@ -113,15 +125,29 @@ def test_results_survive_later_runs_and_close(backend, rows, keep_every):
         y = session(np.full((rows, 4), call, np.float32))
         if call % keep_every == 0:
             kept[call] = y[::2].T[1:]  # only a view of a view
-    if backend == "jvm" and rows < 200_000:
-        assert functions_called(session.run, rows_of(rows)).keys() & {
-            "CopiedPins.run",
-            "SharedPins.run",
-        }
+    if backend == "jvm":
+        assert not functions_called(session.run, rows_of(rows))[UNPINNED]
     session.close()
     del session, y
     gc.collect()
     assert all((view == 2 * call).all() for call, view in kept.items())
+
+
+@pytest.mark.parametrize("wrap", [lambda feed: feed, types.MappingProxyType])
+def test_a_mapping_that_makes_up_missing_inputs_is_refused_on_a_warm_plan(backend, wrap):
+    session, x = qj.OrtSession(doubler(), backend=backend), rows_of(1)["x"]
+    warm_call(session, {"x": x})
+    with pytest.raises(qj.InputError, match="typo"):
+        session.run(wrap(collections.defaultdict(lambda: x, typo=x)))
+
+
+def test_plans_are_bounded_and_the_oldest_go_first(monkeypatch):
+    monkeypatch.setattr(planner, "MAX_PLANNED_VALUES", 20)
+    session = qj.OrtSession(doubler())
+    for rows in range(1, 12):
+        session.run(rows_of(rows))
+    checked = [functions_called(session.run, rows_of(rows))[CHECKING] for rows in (2, 11, 1)]
+    assert checked == [0, 0, 1]
 
 
 def test_an_array_changed_in_place_is_read_again(backend):

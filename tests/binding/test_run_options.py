@@ -1,4 +1,6 @@
 import asyncio
+import copy
+import dataclasses
 import threading
 
 import numpy as np
@@ -6,7 +8,7 @@ import pytest
 
 import qavren_jvm as qj
 
-from support import endless
+from support import EVERY_PATH, doubler, endless, python
 
 FOREVER, BRIEF = {"n": np.array(2**60)}, {"n": np.array(3)}
 
@@ -71,3 +73,43 @@ def test_close_waits_for_a_run(backend):
     closer.join()
     runner.join()
     assert errors == ["terminated"]
+
+
+@pytest.mark.parametrize("duplicate", [dataclasses.replace, copy.copy, copy.deepcopy])
+def test_terminating_a_copy_leaves_the_original_running(duplicate):
+    session, feed = qj.OrtSession(endless()), {"n": np.array(1)}
+    original = qj.RunOptions(tag="mine", timeout=60, config_entries={"a": "b"})
+    (twin := duplicate(original)).terminate()
+    assert (twin.tag, twin.timeout, twin.config_entries) == ("mine", 60, {"a": "b"})
+    assert session.run(feed, options=original)["y"] == 1
+    with pytest.raises(qj.TerminatedError):
+        session.run(feed, options=twin)
+
+
+def test_a_pinned_run_is_terminated_too(backend):
+    session, options = qj.OrtSession(doubler(), backend=backend), qj.RunOptions()
+    for _ in EVERY_PATH:
+        session.run({"x": np.ones((1, 4), np.float32)}, options=options)
+    options.terminate()
+    with pytest.raises(qj.TerminatedError):
+        session.run({"x": np.ones((1, 4), np.float32)}, options=options)
+
+
+@pytest.mark.parametrize("first", ["", "import qavren_jvm"])
+def test_a_timeout_strikes_under_gevent(backend, first):
+    code = f"""
+        {first}
+        from gevent import monkey; monkey.patch_all()
+        import gevent, qavren_jvm as qj
+        from support import EVERY_PATH, doubler, endless, python
+
+        def run():
+            try:
+                session.run({{"n": 10**12}}, options=qj.RunOptions(timeout=0.05))
+            except qj.TerminatedError as error:
+                return error.message
+
+        session = qj.OrtSession(endless(), backend="{backend}")
+        print(gevent.spawn(run).get(), gevent.spawn(run).get())
+    """
+    assert python(code, timeout=30).stdout.count("stopped by its timeout") == 2

@@ -5,13 +5,13 @@ from typing import Any
 import jpype
 
 _PACKAGES = {
-    "java.lang": "IllegalStateException Integer Long Object Runnable RuntimeException System "
-    "Thread Void",
+    "java.lang": "Class IllegalStateException Integer Long Object Runnable RuntimeException "
+    "System Thread Void",
     "java.lang.invoke": "MethodHandleProxies MethodHandles",
     "java.lang.reflect": "UndeclaredThrowableException",
-    "java.nio": "ByteBuffer ByteOrder LongBuffer",
+    "java.nio": "Buffer ByteBuffer ByteOrder LongBuffer",
     "java.util": "Collections HashMap LinkedHashMap LinkedHashSet Map Set",
-    "java.util.function": "Consumer Function",
+    "java.util.function": "BiFunction Function",
     "org.jpype": "JPypeContext",
 }
 _PACKAGE_OF = {name: package for package, names in _PACKAGES.items() for name in names.split()}

@@ -1,33 +1,42 @@
 """Java's `RunOptions`, which must outlive every run that uses them."""
 
-import threading
-from collections.abc import Hashable
+from typing import Any
 
 from qavren_jvm._backends.jvm.capi import Ort
 from qavren_jvm._backends.jvm.options import apply
 from qavren_jvm._backends.jvm.startup import process
 from qavren_jvm._options import RunOptions
+from qavren_jvm._options.run import QUIET
+from qavren_jvm._threads import RLock
 
 _CLASS = "OrtSession$RunOptions"
 _MAX_IDLE = 16
 
 
 class JavaControl:
-    def __init__(self, pool: "Controls", ort: Ort, settings: Hashable) -> None:
-        self.java = ort[_CLASS]()
-        self.settings = settings
+    def __init__(self, pool: "Controls", ort: Ort, options: RunOptions) -> None:
+        self.settings = options.settings
+        self.java = _in_java(ort, options)
+        self.quiet = None if self.settings else _in_java(ort, QUIET)
+        """For a run that may have to be repeated. None where the caller has chosen settings."""
         self.terminated = False
         self._pool = pool
+        self._both = [each for each in (self.java, self.quiet) if each is not None]
 
     def terminate(self) -> None:
         process.notice_thread()
         with self._pool.lock:
             if self in self._pool.in_use:  # terminating closed options would crash
                 self.terminated = True
-                self.java.setTerminate(True)
+                for each in self._both:
+                    each.setTerminate(True)
 
     def close(self) -> None:
         self._pool.give_back(self)
+
+    def release(self) -> None:
+        for each in self._both:
+            each.close()
 
 
 class Controls:
@@ -37,7 +46,7 @@ class Controls:
         self._ort = ort
         self._idle: list[JavaControl] = []
         self.in_use: set[JavaControl] = set()
-        self.lock = threading.RLock()
+        self.lock = RLock()
 
     def take(self, options: RunOptions) -> JavaControl:
         with self.lock:
@@ -46,7 +55,7 @@ class Controls:
                     self._idle.remove(control)
                     break
             else:
-                control = self._create(options)
+                control = JavaControl(self, self._ort, options)
             self.in_use.add(control)
             return control
 
@@ -54,11 +63,11 @@ class Controls:
         with self.lock:
             self.in_use.remove(control)
             if control.terminated:
-                control.java.close()
+                control.release()
             else:
                 self._idle.append(control)
                 if len(self._idle) > _MAX_IDLE:
-                    self._idle.pop(0).java.close()
+                    self._idle.pop(0).release()
 
     def terminate(self) -> None:
         for control in list(self.in_use):
@@ -67,14 +76,15 @@ class Controls:
     def close(self) -> None:
         with self.lock:
             for control in [*self._idle, *self.in_use]:
-                control.java.close()
+                control.release()
             self._idle, self.in_use = [], set()
 
-    def _create(self, options: RunOptions) -> JavaControl:
-        control = JavaControl(self, self._ort, options.settings)
-        try:
-            apply(self._ort, options, control.java, _CLASS, [])
-        except BaseException:
-            control.java.close()
-            raise
-        return control
+
+def _in_java(ort: Ort, options: RunOptions) -> Any:
+    java = ort[_CLASS]()
+    try:
+        apply(ort, options, java, _CLASS, [])
+    except BaseException:
+        java.close()
+        raise
+    return java

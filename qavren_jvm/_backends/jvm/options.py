@@ -9,7 +9,7 @@ from typing import Any
 import jpype
 import numpy as np
 
-from qavren_jvm._backends.jvm.capi import Ort, Value, writing
+from qavren_jvm._backends.jvm.capi import FUNCTIONS, Ort, Value, writing
 from qavren_jvm._backends.jvm.classes import jdk
 from qavren_jvm._model import element_of
 from qavren_jvm._options import Declared, Negotiation, OrtEnum, Provider, SessionOptions, parsing
@@ -121,7 +121,7 @@ def _convert(ort: Ort, value: Any, tensors: list[Value]) -> Any:
 
 
 def _call_c_twin(ort: Ort, setters: Setters, handle: int, given: tuple[Any, ...]) -> None:
-    if setters.c not in ort.api.raw:
+    if setters.c not in FUNCTIONS:
         raise UnsupportedError(
             f"Java's {setters.java} cannot carry the name in {given[0]!r:.80}.",
             hint="Rename it in the model, with no emoji.",

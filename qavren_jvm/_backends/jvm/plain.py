@@ -10,8 +10,8 @@ import numpy as np
 from qavren_jvm._backends.jvm.buffers import direct_buffer
 from qavren_jvm._backends.jvm.classes import jdk
 from qavren_jvm._backends.jvm.controls import JavaControl
-from qavren_jvm._backends.jvm.plans.calls import Target
 from qavren_jvm._backends.jvm.startup import process
+from qavren_jvm._backends.jvm.target import Target
 from qavren_jvm._backends.refusals import run_error
 from qavren_jvm._model import Feed, ValueInfo, ValueType, conform_feed, java_types
 from qavren_jvm._model.dtypes import STRING, Array, ElementType
@@ -24,7 +24,7 @@ _SPARSE_HINT = "The limit is ours: a Java service has OnnxSparseTensor."
 class PlainRunner:
     def __init__(self, target: Target) -> None:
         self._ort, self._session = target.ort, target.session
-        self._signature, self._ordinary = target.signature, target.ordinary
+        self._signature, self._control = target.signature, target.control
 
     def run(
         self, feed: Feed, outputs: tuple[str, ...] | None, control: JavaControl | None
@@ -42,7 +42,7 @@ class PlainRunner:
                 for name, array in values.items():
                     tensor = self._tensor(self._signature.inputs[name], array)
                     tensors.put(name, stack.enter_context(tensor))
-                run_options = self._ordinary if control is None else control.java
+                run_options = (control or self._control).java
                 result = stack.enter_context(self._session.run(tensors, names, run_options))
                 return {
                     info.name: _read(info, info.value_type, result.get(index))

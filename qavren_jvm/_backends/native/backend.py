@@ -16,6 +16,7 @@ from qavren_jvm._backends.protocol import BackendName
 from qavren_jvm._backends.refusals import load_error, run_error
 from qavren_jvm._frozen import FrozenMap
 from qavren_jvm._model import Array, Feed, ModelSource, conform_feed
+from qavren_jvm._model.memory import VIEW_FROM_BYTES
 from qavren_jvm._model.signature import ModelMetadata, Signature, ValueInfo, parse_type
 from qavren_jvm._options import RunOptions, SessionOptions, current_settings
 from qavren_jvm._options.providers import CPU, Negotiation, Provider
@@ -77,8 +78,9 @@ class NativeBackend:
         for name, value in results.items():
             if value is None and not self.signature.outputs[name].optional:
                 raise RunError(f"The engine left the output {name!r} unwritten.")
-            if name in values and isinstance(value, np.ndarray):
-                results[name] = value.copy()  # it may be the caller's own memory
+            # It is a view of the engine's arena or, if it is an input too, of the caller's memory.
+            if type(value) is np.ndarray and (value.nbytes < VIEW_FROM_BYTES or name in values):
+                results[name] = value.copy()
         return results
 
     def _select(self, outputs: tuple[str, ...] | None) -> list[str]:

@@ -57,17 +57,30 @@ class Ort:
 
     def handle_of(self, value: Any) -> int:
         """The address of the C twin of any `OnnxValue`."""
-        return int(self.handle_method.invoke(None, value))
+        return int(self._handle_method.invoke(None, value))
 
     @cached_property
-    def handle_method(self) -> Any:
+    def handle_as_method(self) -> Any:
+        """`handle_of`, as a method handle."""
+        return jdk.MethodHandles.publicLookup().unreflect(self._handle_method)
+
+    @cached_property
+    def _handle_method(self) -> Any:
         find = self["OrtSession"].class_.getDeclaredMethod
         return self._private("OrtSession.getHandle", find, "getHandle", self["OnnxValue"])
 
     def tensor(self, handle: int, info: Any = None) -> Any:
         """An `OnnxTensor` around any C value. Without `info`, it is fit only to be passed on."""
-        construct, allocator, unknown = self._tensor_constructor
-        return construct(jpype.JLong(handle), allocator, unknown if info is None else info)
+        constructor, allocator, unknown = self._tensor_constructor
+        info = unknown if info is None else info
+        return constructor.newInstance(jpype.JLong(handle), allocator, info)
+
+    @cached_property
+    def tensor_as_method(self) -> Any:
+        """`tensor` without `info`, as a method handle."""
+        constructor, *arguments = self._tensor_constructor
+        construct = jdk.MethodHandles.publicLookup().unreflectConstructor(constructor)
+        return jdk.MethodHandles.insertArguments(construct, 1, arguments)
 
     def tensor_info(self, element_name: str, shape: tuple[int, ...]) -> Any:
         types = self["TensorInfo$OnnxTensorType"]
@@ -75,13 +88,13 @@ class Ort:
         if onnx_type is None:
             raise UnsupportedError(f"ONNX Runtime Java {self.version} has no {element_name} type.")
         java_type, sizes = self["OnnxJavaType"], jpype.JLong[:]
-        construct = self._private_constructor("TensorInfo", sizes, java_type, types)
+        construct = self._private_constructor("TensorInfo", sizes, java_type, types).newInstance
         return construct(sizes(shape), java_type.mapFromOnnxTensorType(onnx_type), onnx_type)
 
     def result(self, tensors: Any) -> Any:
         """A `Result` that owns the tensors of a Java map."""
         names, values, flags = jpype.JString[:], self["OnnxValue"][:], jpype.JBoolean[:]
-        construct = self._private_constructor("OrtSession$Result", names, values, flags)
+        construct = self._private_constructor("OrtSession$Result", names, values, flags).newInstance
         owned = flags([True] * tensors.size())
         return construct(names(list(tensors.keySet())), values(list(tensors.values())), owned)
 
@@ -108,16 +121,16 @@ class Ort:
     @cached_property
     def _tensor_constructor(self) -> tuple[Any, Any, Any]:
         parameters = jpype.JLong, jpype.JLong, self["TensorInfo"]
-        construct = self._private_constructor("OnnxTensor", *parameters)
+        constructor = self._private_constructor("OnnxTensor", *parameters)
         allocator = jdk.Long(self.api.allocator)
-        return construct, allocator, self.tensor_info("undefined", ())
+        return constructor, allocator, self.tensor_info("undefined", ())
 
     def _private_field(self, class_name: str, name: str) -> Any:
         return self._private(f"{class_name}.{name}", self[class_name].class_.getDeclaredField, name)
 
     def _private_constructor(self, class_name: str, *types: Any) -> Any:
         find = self[class_name].class_.getDeclaredConstructor
-        return self._private(f"constructor of {class_name}", find, *types).newInstance
+        return self._private(f"constructor of {class_name}", find, *types)
 
     @staticmethod
     def _private(label: str, find: Callable[..., Any], *arguments: Any) -> Any:

@@ -1,6 +1,7 @@
 """Values out of the engine, through the C table."""
 
 import ctypes
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,11 @@ import numpy as np
 from qavren_jvm._backends.jvm.capi import strings
 from qavren_jvm._backends.jvm.capi.table import CApi, Value
 from qavren_jvm._model import STRING, Array, ElementType, ValueType
-from qavren_jvm._model.memory import OwnedMemory, address_of, alias
+from qavren_jvm._model.memory import address_of, array_at
 from qavren_jvm.errors import UnsupportedError
 
-VIEW_FROM_BYTES = 128 << 10
-"""Smaller results are copied, because one view keeps its session's whole arena alive."""
-
-_MAX_RANK = 64  # NumPy's
+MAX_RANK = 64  # NumPy's
+_BYTE = np.dtype(np.uint8)
 
 
 class Reader:
@@ -31,12 +30,12 @@ class Reader:
         self._get_data, self._get_part = raw["GetTensorMutableData"], raw["GetValue"]
         self._pointer, self._rank = ctypes.c_void_p(), ctypes.c_size_t()
         self._pointer_out, self._rank_out = ctypes.byref(self._pointer), ctypes.byref(self._rank)
-        self._sizes = (ctypes.c_int64 * _MAX_RANK)()
+        self._sizes = (ctypes.c_int64 * MAX_RANK)()
 
-    def read(self, value_type: ValueType, handle: int, owner: Value | None = None) -> Any:
-        """With `owner`, a large tensor is a view that keeps it alive, and not a copy."""
+    def read(self, value_type: ValueType, handle: int) -> Any:
+        """A copy of any value."""
         if value_type.kind == "tensor":
-            return self.tensor(value_type.element, handle, owner)
+            return self._tensor(value_type.element, handle)
         if value_type.key:
             keys = self._part(ValueType("tensor", value_type.key), handle, 0)
             values = self._part(ValueType("tensor", value_type.element), handle, 1)
@@ -45,27 +44,28 @@ class Reader:
         count = self._api.get("GetValueCount", handle)
         return [self._part(value_type.item, handle, index) for index in range(count)]
 
-    def tensor(self, element: ElementType, handle: int, owner: Value | None) -> Array:
+    def view(self, handle: int, shape: Sequence[int], dtype: np.dtype[Any]) -> Array:
+        """A numeric tensor's own memory, which is valid only until the tensor is released."""
+        if status := self._get_data(handle, self._pointer_out):
+            self._api.fail(status)
+        try:
+            return array_at(self._pointer.value, shape, dtype)
+        except ValueError as problem:
+            raise _too_many_axes(len(shape)) from problem
+
+    def _tensor(self, element: ElementType, handle: int) -> Array:
         pointer, sizes = self._pointer, self._sizes
         if status := self._get_shape(handle, self._pointer_out):
             self._api.fail(status)
         self._get_rank(pointer, self._rank_out)  # these three cannot fail
-        self._get_sizes(pointer, sizes, _MAX_RANK)
+        self._get_sizes(pointer, sizes, MAX_RANK)
         self._release_shape(pointer)
-        if self._rank.value > _MAX_RANK:
-            raise UnsupportedError(
-                f"An output has rank {self._rank.value}; NumPy allows {_MAX_RANK}."
-            )
+        if self._rank.value > MAX_RANK:
+            raise _too_many_axes(self._rank.value)
         shape = sizes[: self._rank.value]
         if element is STRING:
             return strings.read(self._api, handle, shape)
-        if status := self._get_data(handle, self._pointer_out):
-            self._api.fail(status)
-        size = element.stored_size(shape)
-        if size < VIEW_FROM_BYTES or owner is None or element.is_packed:
-            return element.copy_from(alias(pointer.value or 0, size), shape)
-        memory = np.asarray(OwnedMemory(pointer.value or 0, size, owner))
-        return np.ndarray(shape, element.dtype, memory)
+        return element.copy_from(self.view(handle, [element.stored_size(shape)], _BYTE), shape)
 
     def zipmap(self, value_type: ValueType, handle: int) -> list[dict[Any, float]]:
         """A sequence of maps that all have the same keys, which is all that ZipMap can make."""
@@ -95,4 +95,8 @@ class Reader:
 
     def _part(self, value_type: ValueType, container: int, index: int) -> Any:
         part = Value(self._api, self._api.get("GetValue", container, index, self._api.allocator))
-        return self.read(value_type, part.handle, part)
+        return self.read(value_type, part.handle)
+
+
+def _too_many_axes(rank: int) -> UnsupportedError:
+    return UnsupportedError(f"An output has rank {rank}; NumPy allows {MAX_RANK}.")

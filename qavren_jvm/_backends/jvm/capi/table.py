@@ -14,7 +14,7 @@ from typing import Any
 from qavren_jvm._backends.refusals import run_error
 
 # Name: position in `struct OrtApi`, and number of arguments, each of which fits a pointer.
-_FUNCTIONS = {
+FUNCTIONS = {
     "GetErrorCode": (1, 1),
     "GetErrorMessage": (2, 1),
     "SetOptimizedModelFilePath": (11, 2),
@@ -71,6 +71,8 @@ _FUNCTIONS = {
     "ModelMetadataGetCustomMetadataMapKeys": (123, 4),
     "AddFreeDimensionOverrideByName": (124, 3),
     "AddSessionConfigEntry": (130, 3),
+    "CreateAllocator": (131, 3),
+    "ReleaseAllocator": (132, 1),
     "ModelMetadataGetGraphDescription": (158, 3),
     "AddRunConfigEntry": (165, 3),
     "SessionOptionsAppendExecutionProvider": (216, 5),
@@ -78,6 +80,10 @@ _FUNCTIONS = {
     "CastTypeInfoToOptionalTypeInfo": (250, 2),
     "GetOptionalContainedTypeInfo": (251, 2),
     "GetResizedStringTensorElementBuffer": (252, 4),
+    # The oldest jars lack these.
+    "GetKeyValue": (297, 2),
+    "ReleaseKeyValuePairs": (300, 1),
+    "AllocatorGetStats": (319, 2),
 }
 _CODES = "OK FAIL INVALID_ARGUMENT NO_SUCHFILE NO_MODEL ENGINE_ERROR RUNTIME_EXCEPTION"
 _CODES += " INVALID_PROTOBUF MODEL_LOADED NOT_IMPLEMENTED INVALID_GRAPH EP_FAIL"
@@ -87,14 +93,22 @@ _DEVICE_ALLOCATOR = _DEFAULT_MEMORY = 0
 ONNX_TENSOR, ONNX_SEQUENCE, ONNX_MAP, ONNX_SPARSE_TENSOR, ONNX_OPTIONAL = 1, 2, 3, 5, 6
 
 
+class _Functions(dict[str, Callable[..., Any]]):
+    """Looks each up when first asked, and so never reads past the end of an older table."""
+
+    def __init__(self, table_address: int) -> None:
+        self._table = ctypes.cast(table_address, ctypes.POINTER(c_void_p))
+
+    def __missing__(self, name: str) -> Callable[..., Any]:
+        position, arity = FUNCTIONS[name]
+        # PYFUNCTYPE keeps the GIL, which these short calls would lose time handing over.
+        self[name] = ctypes.PYFUNCTYPE(c_void_p, *[c_void_p] * arity)(self._table[position])
+        return self[name]
+
+
 class CApi:
     def __init__(self, table_address: int) -> None:
-        table = ctypes.cast(table_address, ctypes.POINTER(c_void_p))
-        # PYFUNCTYPE keeps the GIL, which these short calls would lose time handing over.
-        self.raw: dict[str, Callable[..., Any]] = {
-            name: ctypes.PYFUNCTYPE(c_void_p, *[c_void_p] * arity)(table[position])
-            for name, (position, arity) in _FUNCTIONS.items()
-        }
+        self.raw = _Functions(table_address)
         """Each returns a status for `fail`, except the `Release` functions."""
         self.allocator = self.get("GetAllocatorWithDefaultOptions")
         self.cpu_memory = self.get("CreateCpuMemoryInfo", _DEVICE_ALLOCATOR, _DEFAULT_MEMORY)

@@ -1,103 +1,145 @@
-"""`session.run` with its arguments already in place on the Java side, by method handles.
+"""`OrtSession.run` as one call into Java. Values cross by their handles, in memory that both share.
 
-JPype charges for every argument that it converts and every object that it wraps, and that comes to
-more than a small model's run. These calls are slow to build, but then take no arguments.
+A handle is the address of a C value, and is all that `run` takes from an `OnnxTensor`.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jpype
 import numpy as np
 
 from qavren_jvm._backends.jvm.buffers import direct_buffer
-from qavren_jvm._backends.jvm.capi import Ort
+from qavren_jvm._backends.jvm.capi import MAX_RANK, Ort
 from qavren_jvm._backends.jvm.classes import jdk
-from qavren_jvm._backends.jvm.plans.value_map import ValueMap
-from qavren_jvm._model import Array, Signature
-from qavren_jvm._model.memory import bytes_of
+from qavren_jvm._backends.jvm.plans.method_handles import (
+    for_python,
+    given,
+    implementing,
+    in_turn,
+    method,
+    piped,
+)
+from qavren_jvm._backends.jvm.target import Target
 
-# Bytes that a run is sure to overwrite: a NaN that no kernel makes, or an unlikely integer.
-_CANARY = b"\xa7\x7f\xd3\x7f\xb5\x7f\xf9\x7f"
-
-
-@dataclass(frozen=True)
-class Target:
-    """The Java session that is called, with the run options that the exit can terminate."""
-
-    ort: Ort
-    session: Any
-    signature: Signature
-    ordinary: Any
-    quiet: Any
+JOIN_AFTER_RUNS = 4
+"""Joining the steps costs as much as some dozens of small runs, and far more the first time."""
 
 
-class PinnedCall:
-    """Writes the outputs into the given arrays. `run` is valid while this object lives."""
+class Call:
+    """One set of names. A pinned output is written into a value of ours; the engine makes the rest.
+
+    Before `run`, write the handles into `input_cells` and `pin_cells`. After it, `received` has the
+    handle, the rank and the sizes of each free output, all in a row.
+    """
 
     def __init__(
-        self, target: Target, inputs: ValueMap, outputs: Mapping[str, Array], watch: bool = False
+        self,
+        target: Target,
+        inputs: Sequence[str],
+        input_cells: memoryview,
+        pinned: Sequence[str],
+        free: Sequence[str],
     ) -> None:
-        """With `watch`, it throws if the engine leaves an output unwritten."""
-        self._inputs, self._outputs = inputs, ValueMap(target.ort)
-        for name, array in outputs.items():
-            self._outputs.keep(target.signature.outputs[name], array)
-        unpinned = jdk.Collections.emptySet()
-        call = _run(target, inputs.java, unpinned, self._outputs.java, target.quiet)
-        for array in outputs.values():
-            call = _watched(call, array) if watch and array.size else call
-        self.run: Callable[[], None] = _as_interface(jdk.Runnable, call).run
+        self._ort, self._session, self._runs = target.ort, target.session, 0
+        self.pin_cells, self.received = cells(len(pinned)), cells(len(free) * (2 + MAX_RANK))
+        self._inputs, self._pinned = _keyed_by(inputs), _keyed_by(pinned)
+        self._sent = [(inputs, input_cells, self._inputs), (pinned, self.pin_cells, self._pinned)]
+        self._free = _keyed_by(free).keySet()
+        self._free_positions = range(len(pinned), len(pinned) + len(free))
+        self._options_slot = jdk.Object[1]
+        self.options: Any = None
+        self.run: Callable[[], None] = self._run_step_by_step
+
+    def use(self, options: Any) -> None:
+        """Sets Java's run options, which `options` then remembers."""
+        self.options = None  # in case Ctrl-C strikes between the two
+        self._options_slot[0] = options
+        self.options = options
+
+    def _run_step_by_step(self) -> None:
+        self._runs += 1
+        if self._runs > JOIN_AFTER_RUNS:
+            self.run = for_python(self._joined())
+            return self.run()
+        ort = self._ort
+        for names, handles, tensors in self._sent:
+            for name, handle in zip(names, handles, strict=True):
+                tensors.put(name, ort.tensor(handle))
+        result = self._session.run(self._inputs, self._free, self._pinned, self.options)
+        numbers = []
+        for value in map(result.get, self._free_positions):
+            shape = value.getInfo().getShape() if isinstance(value, ort["OnnxTensor"]) else ()
+            numbers += [ort.handle_of(value), len(shape), *shape]
+        self.received[: len(numbers)] = np.array(numbers, np.int64).data
+        return None
+
+    def _joined(self) -> Any:
+        options = given(
+            jdk.MethodHandles.arrayElementGetter(jdk.Object[:]), self._options_slot, jdk.Integer(0)
+        )
+        arguments = self._session, self._inputs, self._free, self._pinned
+        run = piped(options, given(run_method(self._ort), *arguments))
+        steps = [
+            _sending(self._ort, _longs(handles), tensors)
+            for names, handles, tensors in self._sent
+            if names
+        ]
+        if not self._free_positions:
+            return in_turn(*steps, run)
+        received = _longs(self.received)
+        receiving = _receiving(self._ort, received, self._free_positions)
+        return in_turn(*steps, _rewinding(received), piped(run, receiving))
 
 
-class CollectingCall:
-    """Takes Java's run options, and leaves the addresses of the outputs' C values in `handles`."""
-
-    def __init__(self, target: Target, inputs: ValueMap, names: Any) -> None:
-        ort, handles = target.ort, jdk.MethodHandles
-        self.handles = np.zeros(names.size(), np.int64)
-        cells = direct_buffer(self.handles).asLongBuffer()
-        put = _method(jdk.LongBuffer, "put", jpype.JInt, jpype.JLong).bindTo(cells)
-        get = _method(ort["OrtSession$Result"], "get", jpype.JInt)
-        handle_of = handles.publicLookup().unreflect(ort.handle_method)
-        collect = None
-        for index in map(jdk.Integer, range(names.size())):
-            handle = handles.filterReturnValue(handles.insertArguments(get, 1, [index]), handle_of)
-            store = handles.filterReturnValue(handle, handles.insertArguments(put, 0, [index]))
-            store = handles.dropReturn(store)
-            collect = handles.foldArguments(store, collect) if collect else store
-        run = _run(target, inputs.java, names, jdk.Collections.emptyMap())
-        whole = handles.filterReturnValue(run, collect)
-        self.run: Callable[[Any], None] = _as_interface(jdk.Consumer, whole).accept
+def cells(count: int) -> memoryview:
+    return np.zeros(count, np.int64).data
 
 
-def _watched(run: Any, output: Array) -> Any:
-    """`run`, with a canary put at the start of `output` before it, and looked for after it."""
-    handles = jdk.MethodHandles
-    buffers, content = jdk.ByteBuffer, jpype.JByte[:]
-    head = direct_buffer(bytes_of(output)[: len(_CANARY)])
-    canary = content(_CANARY[: output.nbytes])
-    put = _method(buffers, "put", jpype.JInt, content)
-    place = handles.insertArguments(put, 0, [head, jdk.Integer(0), canary])
-    equals = _method(buffers, "equals", jdk.Object)
-    survived = handles.insertArguments(equals, 0, [head, buffers.wrap(canary)])
-    failures = jdk.IllegalStateException
-    throw = handles.throwException(jdk.Void.TYPE, failures)
-    fail = throw.bindTo(failures("an output was left unwritten"))
-    check = handles.guardWithTest(survived, fail, handles.empty(fail.type()))
-    steps = handles.foldArguments(handles.dropReturn(run), handles.dropReturn(place))
-    return handles.foldArguments(check, steps)
+def run_method(ort: Ort) -> Any:
+    types = jdk.Map, jdk.Set, jdk.Map, ort["OrtSession$RunOptions"]
+    return method(ort["OrtSession"], "run", *types)
 
 
-def _method(owner: Any, name: str, *types: Any) -> Any:
-    return jdk.MethodHandles.publicLookup().unreflect(owner.class_.getMethod(name, *types))
+def _keyed_by(names: Sequence[str]) -> Any:
+    values = jdk.LinkedHashMap()
+    for name in names:
+        values.put(name, None)
+    return values
 
 
-def _run(target: Target, *arguments: Any) -> Any:
-    ort = target.ort
-    run = _method(ort["OrtSession"], "run", jdk.Map, jdk.Set, jdk.Map, ort["OrtSession$RunOptions"])
-    return jdk.MethodHandles.insertArguments(run, 0, [target.session, *arguments])
+def _longs(memory: memoryview) -> Any:
+    return direct_buffer(np.asarray(memory)).asLongBuffer()
 
 
-def _as_interface(interface: Any, handle: Any) -> Any:
-    return jpype.JObject(jdk.MethodHandleProxies.asInterfaceInstance(interface, handle), interface)
+def _rewinding(buffer: Any) -> Any:
+    return given(method(jdk.Buffer, "rewind"), buffer)
+
+
+def _sending(ort: Ort, sent: Any, tensors: Any) -> Any:
+    """In Java: `tensors.replaceAll((name, old) -> new OnnxTensor(sent.get()))`."""
+    next_tensor = piped(given(method(jdk.LongBuffer, "get"), sent), ort.tensor_as_method)
+    replace = jdk.MethodHandles.dropArguments(next_tensor, 0, [jdk.Object, jdk.Object])
+    replace_all = method(jdk.Map, "replaceAll", jdk.BiFunction)
+    replacing = given(replace_all, tensors, implementing(jdk.BiFunction, replace))
+    return in_turn(_rewinding(sent), replacing)
+
+
+def _receiving(ort: Ort, received: Any, positions: range) -> Any:
+    """In Java: `received.put(handle).put(shape.length).put(shape)`, for the values of a result."""
+    shapes = jpype.JLong[:]
+    put = given(method(jdk.LongBuffer, "put", jpype.JLong), received)
+    put_all = given(method(jdk.LongBuffer, "put", shapes), received)
+    put_shape = in_turn(piped(jdk.MethodHandles.arrayLength(shapes), put), put_all)
+    put_value = in_turn(piped(ort.handle_as_method, put), piped(_shape_of(ort), put_shape))
+    step = piped(method(ort["OrtSession$Result"], "get", jpype.JInt), put_value)
+    return in_turn(*(given(step, jdk.Integer(position), at=1) for position in positions))
+
+
+def _shape_of(ort: Ort) -> Any:
+    """In Java: `value instanceof OnnxTensor ? value.getInfo().getShape() : new long[0]`."""
+    handles, values, shapes = jdk.MethodHandles, ort["OnnxValue"], jpype.JLong[:]
+    is_instance = given(method(jdk.Class, "isInstance", jdk.Object), ort["OnnxTensor"].class_)
+    shape = piped(method(values, "getInfo"), method(ort["TensorInfo"], "getShape"))
+    no_shape = handles.dropArguments(handles.constant(shapes, shapes(0)), 0, [values])
+    return handles.guardWithTest(piped(handles.identity(values), is_instance), shape, no_shape)

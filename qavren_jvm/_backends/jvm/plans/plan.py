@@ -1,99 +1,132 @@
-"""The Java objects for one kind of call."""
+"""All that can be prepared for runs with one layout: the same names, shapes and dtypes."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import jpype
+import numpy as np
+from numpy import ndarray
 
-from qavren_jvm._backends.jvm.capi import Reader, Value
-from qavren_jvm._backends.jvm.classes import jdk
-from qavren_jvm._backends.jvm.plans import pins
-from qavren_jvm._backends.jvm.plans.calls import CollectingCall, Target
+from qavren_jvm._backends.jvm.capi import Value, writing
+from qavren_jvm._backends.jvm.controls import JavaControl
+from qavren_jvm._backends.jvm.plans.calls import cells
+from qavren_jvm._backends.jvm.plans.outputs import Outputs, can_be_pinned
+from qavren_jvm._backends.jvm.plans.route import Route
+from qavren_jvm._backends.jvm.plans.scratch import Scratch
+from qavren_jvm._backends.jvm.plans.sharing import Share, sharing
 from qavren_jvm._backends.jvm.plans.stages import STAGE_UP_TO_BYTES, Stages
-from qavren_jvm._backends.jvm.plans.value_map import ValueMap
 from qavren_jvm._backends.refusals import run_error
-from qavren_jvm._model import Array, Feed, ValueInfo
+from qavren_jvm._model import Feed
 
-_MOST_COLLECTED = 32  # outputs; method handles nest one deeper for each
+PIN_AFTER_RUNS = 12
+"""Of a route. Deciding it means reading the graph, which a few runs would not repay."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """What the plans of a lane share."""
+
+    graph_can_pin: Callable[[], bool]
+    stages: Scratch = field(default_factory=Scratch)
+    pins: Scratch = field(default_factory=Scratch)
 
 
 class Plan:
-    """Which inputs are staged or shared, and how outputs are read. One run uses it at a time."""
-
-    def __init__(
-        self, target: Target, outputs: list[ValueInfo], feed: Feed, *, fixed_layout: bool
-    ) -> None:
-        self._target, self._outputs = target, outputs
-        self._names = jdk.LinkedHashSet()
-        for info in outputs:
-            self._names.add(info.name)
-        reader = Reader(target.ort.api)
-        self._readers = [(info.name, self._reading(reader, info)) for info in outputs]
-        self._collecting: CollectingCall | None = None
-        infos = target.signature.inputs
-        small = {
-            name: value
-            for name, value in feed.items()
-            if fixed_layout and infos[name].value_type.is_flat and value.nbytes <= STAGE_UP_TO_BYTES
-        }
-        stages = Stages(small)
-        self.inputs = ValueMap(target.ort)
-        for name, stage in stages.arrays.items():
-            self.inputs.keep(infos[name], stage)
-        self.fill_stages = stages.fill
-        self.shared = [infos[name] for name in feed if name not in small]
-        self.staged_bytes = sum(value.nbytes for value in small.values())
-        self.fixed_layout = fixed_layout
-        self.unpinned_calls = 0
-        self.run_pinned: Callable[[], dict[str, Array] | None] | None = None
-
-    def run_unpinned(self, run_options: Any) -> dict[str, Any]:
-        ort = self._target.ort
-        try:
-            if self._collecting:
-                self._collecting.run(run_options)
-                handles = self._collecting.handles.tolist()
+    def __init__(self, route: Route, unpinned: Outputs, workspace: Workspace, feed: Feed) -> None:
+        """`feed` is a conformed example, in the route's order."""
+        self._route, self._unpinned, self._workspace = route, unpinned, workspace
+        self._asked, self._cells, self._count = route.asked, route.input_cells, len(feed)
+        self._pinned: Outputs | None = None
+        self._runs_before_pinning = 2  # so that shapes which never return are spared the cost
+        self._arrays: list[tuple[str, tuple[int, ...], np.dtype[Any]]] = []
+        self._containers: list[tuple[str, type]] = []
+        ort, infos, small = route.target.ort, route.target.signature.inputs, {}
+        for name, value in feed.items():
+            if type(value) is not ndarray:
+                self._containers.append((name, type(value)))
+                continue
+            self._arrays.append((name, value.shape, infos[name].dtype))
+            if infos[name].value_type.is_flat and value.nbytes <= STAGE_UP_TO_BYTES:
+                small[name] = value
+        stages = Stages(small, workspace.stages)
+        self._fill_stages, self._handles = stages.fill, cells(len(feed))
+        self._tensors: list[Value] = []
+        self._shared: list[tuple[str, int, Share]] = []
+        for cell, (name, value) in enumerate(feed.items()):
+            if name in small:
+                element = infos[name].value_type.element
+                self._tensors.append(writing.wrap_tensor(ort.api, element, stages.arrays[name]))
+                self._handles[cell] = self._tensors[-1].handle
             else:
-                result = self._target.session.run(self.inputs.java, self._names, run_options)
-                handles = list(map(ort.handle_of, map(result.get, range(len(self._readers)))))
-        except jpype.JException as problem:
-            raise ort.translate(problem, run_error) from problem
-        # We release the values ourselves. Java's objects have no finalizer, and are just dropped.
-        values = [Value(ort.api, handle) for handle in handles]
-        results = {}
-        for (name, read), value in zip(self._readers, values):  # noqa: B905
-            results[name] = read(value.handle, value)
+                self._shared.append((name, cell, sharing(ort, infos[name], value)))
+
+    def fits(self, feed: Feed, outputs: tuple[str, ...] | None) -> bool:
+        """Cheaper than looking the layout up. Other mappings may make up what they lack."""
+        if type(feed) is not dict or outputs != self._asked or len(feed) != self._count:
+            return False
+        try:
+            for name, shape, dtype in self._arrays:
+                value = feed[name]
+                if type(value) is not ndarray or value.shape != shape or value.dtype is not dtype:
+                    return False
+            for name, kind in self._containers:
+                if type(feed[name]) is not kind:
+                    return False
+        except KeyError:
+            return False
+        return True
+
+    def enter(self) -> None:
+        """Call before `run`, whenever another plan has used the route."""
+        self._cells[:] = self._handles
+        if self._pinned:
+            self._pinned.enter()
+
+    def run(self, feed: Feed, control: JavaControl) -> dict[str, Any]:
+        self._fill_stages(feed)
+        if self._shared:
+            kept_alive = []
+            for name, cell, share in self._shared:
+                kept_alive.append(shared := share(feed[name]))
+                self._cells[cell] = shared[0].handle
+        if self._pinned is None or control.quiet is None:
+            return self._run_unpinned(control)
+        try:
+            return self._pinned.fetch(control.quiet)
+        except jpype.JException:
+            pass  # a run without pins raises any fault that was not theirs
+        results = self._run_unpinned(control)
+        self._unpin()
         return results
 
-    def prepare_call(self) -> None:
-        """Make later unpinned runs one call into Java, which pays for a plan that is used often."""
-        if len(self._outputs) <= _MOST_COLLECTED:
-            self._collecting = CollectingCall(self._target, self.inputs, self._names)
+    def _unpin(self) -> None:
+        """The inputs were sound and the pins were not, so shapes depend on the inputs' values."""
+        self._pinned, self._route.shapes_follow_layout = None, False
 
-    def has_pinnable_outputs(self, results: Mapping[str, Any]) -> bool:
-        inputs = self._target.signature.inputs  # an output that is an input is never written
-        return (
-            self.fixed_layout
-            and all(info.value_type.is_flat and info.name not in inputs for info in self._outputs)
-            and sum(array.nbytes for array in results.values()) <= pins.PIN_UP_TO_BYTES
-        )
+    def _run_unpinned(self, control: JavaControl) -> dict[str, Any]:
+        try:
+            results = self._unpinned.fetch(control.java)
+        except jpype.JException as problem:
+            raise self._route.target.ort.translate(problem, run_error) from problem
+        if self._runs_before_pinning:
+            self._count_towards_pinning(results)
+        return results
 
-    def pin(self, examples: Mapping[str, Array]) -> int:
-        """Expect outputs like these from now on. Returns the bytes set aside for them."""
-        size = sum(array.nbytes for array in examples.values())
-        if size <= pins.COPY_UP_TO_BYTES:
-            self.run_pinned = pins.CopiedPins(self._target, self.inputs, examples).run
-            return size
-        self.run_pinned = pins.SharedPins(self._target, self.inputs, examples).run
-        return size * pins.SHARED_SETS
-
-    def _reading(self, reader: Reader, info: ValueInfo) -> Callable[[int, Value], Any]:
-        value_type = info.value_type
-        if info.name in self._target.signature.inputs:  # it is that input's own memory
-            return lambda handle, _: reader.read(value_type, handle)
-        if value_type.item and value_type.item.key:
-            return lambda handle, _: reader.zipmap(value_type, handle)
-        if value_type.kind == "tensor":
-            return partial(reader.tensor, value_type.element)
-        return partial(reader.read, value_type)
+    def _count_towards_pinning(self, results: dict[str, Any]) -> None:
+        route = self._route
+        route.unpinned_runs += 1
+        if route.unpinned_runs < PIN_AFTER_RUNS:
+            return
+        self._runs_before_pinning -= 1
+        if self._runs_before_pinning or not route.shapes_follow_layout:
+            return
+        examples = {
+            name: result
+            for name, result in results.items()
+            if can_be_pinned(route.target, name, result)
+        }
+        if examples and self._workspace.graph_can_pin():
+            pinned = Outputs(route, examples, self._workspace.pins)
+            pinned.enter()
+            self._pinned = pinned

@@ -1,43 +1,41 @@
-"""Small inputs are staged: copied into arrays of our own, at which Java's tensors already point."""
+"""Small inputs are staged: copied into arrays of our own, at which C tensors already point."""
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from qavren_jvm._backends.jvm.plans.scratch import ALIGNMENT, Scratch
 from qavren_jvm._model import Array, Feed
+from qavren_jvm._model.memory import address_of, alias
 
 STAGE_UP_TO_BYTES = 64 << 10
-"""Above this, a new tensor over the input's own memory costs less than a copy."""
-ALIGNMENT = 16
-"""NumPy's. Vectorised sums round differently at other alignments, so small inputs get this."""
+"""Above this, a tensor over the input's own memory costs less than a copy."""
 _JOIN_FROM_COUNT, _JOIN_UP_TO_BYTES = 4, 1024
 
 
 class Stages:
-    def __init__(self, examples: dict[str, Array]) -> None:
-        self.arrays: dict[str, Array] = {}
+    def __init__(self, examples: Mapping[str, Array], scratch: Scratch) -> None:
+        self.arrays = scratch.arrays_like(dict(sorted(examples.items(), key=_joinable_size)))
         self._singles: list[tuple[str, Array]] = []
-        self._bools: list[tuple[str, Array]] = []
         self._groups: list[tuple[memoryview, Callable[[Any], bytes], Callable[[Feed], Any]]] = []
-        by_size: defaultdict[int, dict[str, Array]] = defaultdict(dict)
-        for name, example in examples.items():
-            if example.dtype == bool:
-                self._bools.append((name, np.empty_like(example)))
-            else:
-                by_size[example.nbytes][name] = example
-        for size, group in by_size.items():
-            if len(group) >= _JOIN_FROM_COUNT and 0 < size <= _JOIN_UP_TO_BYTES:
+        self._bools: list[tuple[str, Array]] = []
+        for size, members in groupby(self.arrays.items(), _joinable_size):
+            if len(group := dict(members)) >= _JOIN_FROM_COUNT and size:
                 self._add_group(size, group)
-            else:
-                self._singles += [(name, np.empty_like(array)) for name, array in group.items()]
-        self.arrays.update(self._singles + self._bools)
+                continue
+            for name, stage in group.items():
+                (self._bools if stage.dtype.kind == "b" else self._singles).append((name, stage))
 
     def fill(self, feed: Feed) -> None:
         for name, stage in self._singles:
             stage[...] = feed[name]
+        if self._groups or self._bools:
+            self._fill_the_rest(feed)
+
+    def _fill_the_rest(self, feed: Feed) -> None:
         try:
             for memory, join, pick in self._groups:
                 memory[:] = join(pick(feed))
@@ -48,10 +46,13 @@ class Stages:
             stage[...] = feed[name].view(np.uint8)  # the cast turns any non-zero byte into 1
 
     def _add_group(self, size: int, group: dict[str, Array]) -> None:
-        """Many tiny inputs lie side by side, since one `bytes.join` beats a copy for each."""
+        """Many tiny inputs lie side by side, and one `bytes.join` beats a copy for each."""
         padding = bytes(-size % ALIGNMENT)
-        step = size + len(padding)
-        memory = np.empty(step * len(group) - len(padding), np.uint8)
-        for index, (name, example) in enumerate(group.items()):
-            self.arrays[name] = np.ndarray(example.shape, example.dtype, memory, index * step)
-        self._groups.append((memory.data, padding.join, itemgetter(*group)))
+        start = address_of(next(iter(group.values())))
+        memory = alias(start, (size + len(padding)) * len(group) - len(padding))
+        self._groups.append((memory, padding.join, itemgetter(*group)))
+
+
+def _joinable_size(item: tuple[str, Array]) -> int:
+    _, array = item
+    return array.nbytes if array.nbytes <= _JOIN_UP_TO_BYTES and array.dtype.kind != "b" else 0

@@ -1,0 +1,115 @@
+"""ZipMap turns a classifier's scores into a map for each row. Python can do that for far less.
+
+Taking such maps from the engine costs several calls and two copies for each row.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from qavren_jvm._model.dtypes import BY_NAME, Array
+from qavren_jvm._model.external_data import external_locations
+from qavren_jvm._model.graph import consumed
+from qavren_jvm._model.operators import graph_can_pin
+from qavren_jvm._model.reading import ModelProto, NodeProto, declared_signature, read_model
+from qavren_jvm._model.signature import Signature, ValueInfo
+from qavren_jvm._model.source import ModelSource
+from qavren_jvm.errors import RunError
+
+_DOMAIN = "ai.onnx.ml"
+_TAIL_BYTES = 64 << 10
+
+
+class ZipMap:
+    def __init__(self, output: str, labels: Sequence[int] | Sequence[str]) -> None:
+        key = "string" if isinstance(labels[0], str) else "int64"
+        self.info = ValueInfo(output, f"seq(map({key},tensor(float)))", ())
+        order = sorted(range(len(labels)), key=labels.__getitem__)  # as the engine's maps are
+        self.keys = [labels[column] for column in order]
+        self._order = None if self.keys == list(labels) else order
+
+    def table(self, scores: Array) -> Array:
+        """A row for each map, and a column for each of `keys`."""
+        if not 1 <= scores.ndim <= 2 or scores.shape[-1] != len(self.keys):
+            raise RunError(
+                f"The ZipMap that makes {self.info.name!r} has {len(self.keys)} labels, but was "
+                f"given scores of shape {scores.shape}.",
+                code="ORT_INVALID_ARGUMENT",
+            )
+        table = scores if scores.ndim == 2 else scores[None]
+        return table[:, self._order] if self._order else table
+
+    def maps(self, scores: Array) -> list[dict[Any, float]]:
+        keys, maps = self.keys, []
+        if len(keys) == 2:  # the commonest case, at a third of the cost
+            first, second = keys
+            for left, right in self.table(scores).tolist():
+                maps.append({first: left, second: right})
+            return maps
+        return [dict(zip(keys, row)) for row in self.table(scores).tolist()]  # noqa: B905
+
+
+@dataclass(frozen=True)
+class Unzipped:
+    """A model that gives, under the name of each ZipMap's output, the scores that went into it."""
+
+    content: bytes
+    zipmaps: Mapping[str, ZipMap]
+    can_pin: bool
+
+    def original_signature(self, own: Signature) -> Signature:
+        outputs = {**own.outputs, **{name: each.info for name, each in self.zipmaps.items()}}
+        return Signature(own.inputs, outputs, own.overridable_initializers)
+
+
+def unzipped(source: ModelSource) -> Unzipped | None:
+    """None for a model with no ZipMap that can be replaced exactly."""
+    if not _may_have_zipmap(source) or (model := read_model(source)) is None:
+        return None
+    declared = declared_signature(model).outputs
+    used = {name for node in model.graph.node for name in consumed(node)}
+    zipmaps = {}
+    for node in model.graph.node:
+        zipmap = _zipmap_of(node)
+        if zipmap and declared.get(name := zipmap.info.name) == zipmap.info and name not in used:
+            zipmaps[name] = zipmap
+            _pass_scores_through(model, node)
+    if not zipmaps or external_locations(model):  # which bytes could not find
+        return None
+    return Unzipped(model.SerializeToString(), zipmaps, graph_can_pin(model))
+
+
+def _may_have_zipmap(source: ModelSource) -> bool:
+    """Spares other models a parse. Protobuf writes the imported domains after the graph."""
+    if isinstance(source.location, bytes):
+        return _DOMAIN.encode() in source.location[-_TAIL_BYTES:] and b"ZipMap" in source.location
+    with source.location.open("rb") as file:
+        file.seek(max(0, source.size - _TAIL_BYTES))
+        return _DOMAIN.encode() in file.read() and b"ZipMap" in (source.read() or b"")
+
+
+def _zipmap_of(node: NodeProto) -> ZipMap | None:
+    """None for any other node, and for one that is malformed or repeats a label."""
+    ends = len(node.input), len(node.output), len(node.attribute)
+    if (node.domain, node.op_type, *ends) != (_DOMAIN, "ZipMap", 1, 1, 1):
+        return None
+    (given,) = node.attribute
+    try:
+        texts = [text.decode() for text in given.strings]
+    except UnicodeDecodeError:
+        return None
+    labels: Any = {"classlabels_int64s": given.ints, "classlabels_strings": texts}.get(given.name)
+    return ZipMap(node.output[0], labels) if labels and len(set(labels)) == len(labels) else None
+
+
+def _pass_scores_through(model: ModelProto, node: NodeProto) -> None:
+    # Identity would be optimised away, and a value that is a graph output may be fused otherwise.
+    node.domain, node.op_type = "", "Concat"
+    del node.attribute[:]
+    axis = node.attribute.add(name="axis", i=0)
+    axis.type = axis.INT
+    if all(each.domain not in ("", "ai.onnx") for each in model.opset_import):
+        model.opset_import.add(domain="", version=13)
+    for value in (*model.graph.output, *model.graph.value_info):
+        if value.name == node.output[0]:
+            value.type.tensor_type.elem_type = BY_NAME["float"].id
