@@ -39,7 +39,14 @@ def _classpath(value: Any) -> tuple[Path, ...]:
 
 
 def _arguments(value: Any) -> tuple[str, ...]:
-    return parsing.many(parsing.text)(shlex.split(value) if isinstance(value, str) else value)
+    return parsing.many(parsing.text)(_words(value) if isinstance(value, str) else value)
+
+
+def _words(line: str) -> list[str]:
+    """As Java reads JAVA_TOOL_OPTIONS: quotes group, and a backslash is only a backslash."""
+    words = shlex.shlex(line, posix=True)
+    words.whitespace_split, words.commenters, words.escape = True, "", ""
+    return list(words)
 
 
 @dataclass(frozen=True, kw_only=True)

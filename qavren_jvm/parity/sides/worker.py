@@ -1,5 +1,6 @@
 """One copy of ONNX Runtime in a process of its own, under limits of time and memory."""
 
+import errno
 import logging
 import os
 import pickle
@@ -10,7 +11,8 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -21,6 +23,7 @@ from qavren_jvm._options import Declared, Flag, Settings, option, parsing
 from qavren_jvm._report import Failure, FailureKind
 from qavren_jvm._worker.messages import Unpickler
 from qavren_jvm.errors import QavrenError, SetupError
+from qavren_jvm.parity.sides import family
 from qavren_jvm.parity.sides.side import Side
 
 _log = logging.getLogger(__name__)
@@ -63,7 +66,7 @@ class Worker:
         """Returns at once, so that several workers start side by side."""
         if self._process:
             return
-        self._folder = tempfile.TemporaryDirectory(prefix="qavren-")
+        self._folder = tempfile.TemporaryDirectory(prefix="qavren-", ignore_cleanup_errors=True)
         self._output = Path(self._folder.name, "log")
         with self._output.open("wb") as log:
             self._process = process = psutil.Popen(
@@ -79,6 +82,7 @@ class Worker:
                 stderr=log,
                 env=self._environment(),
                 start_new_session=True,  # Ctrl-C is for the parent, which then ends us
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # on Windows
             )
         _log.debug("Worker %d runs %s on %s", process.pid, self._side.name, self._side.runtime)
         self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -89,7 +93,7 @@ class Worker:
     def send(self, *request: Any) -> None:
         self.start()
         assert self._process
-        with suppress(BrokenPipeError):  # `receive` will find it dead, and say why
+        with _ignoring_a_dead_pipe():  # `receive` will find it dead, and say why
             pickle.dump(request, self._process.stdin, protocol=5)
             self._process.stdin.flush()
 
@@ -101,10 +105,8 @@ class Worker:
     def stop(self) -> None:
         process, self._process, self.loaded = self._process, None, None
         if process:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-            process.wait()
-            with suppress(BrokenPipeError):
+            family.kill(process)
+            with _ignoring_a_dead_pipe():
                 process.stdin.close()
             self._folder.cleanup()
 
@@ -130,13 +132,13 @@ class Worker:
     def _await_start(self) -> None:
         if self._starting:
             self._starting = False
-            reply = self._wait(_START_SECONDS, sys.maxsize)
+            reply = self._wait(_START_SECONDS, None)
             if isinstance(reply, Failure):
                 self.stop()
                 raise reply.error or SetupError(f"A worker {reply.kind} at start: {reply.detail}")
             self._version = reply
 
-    def _wait(self, seconds: float, memory_limit: int) -> Any:
+    def _wait(self, seconds: float, memory_limit: int | None) -> Any:
         deadline = time.monotonic() + seconds
         while True:
             try:
@@ -144,7 +146,7 @@ class Worker:
             except queue.Empty:
                 if time.monotonic() > deadline:
                     return self._end(Failure(FailureKind.HUNG, f"no answer within {seconds:g} s"))
-                if self._resident_bytes() > memory_limit:
+                if memory_limit and self._process and family.exceeds(self._process, memory_limit):
                     detail = f"over the limit of {memory_limit / 2**20:,.0f} MiB"
                     return self._end(Failure(FailureKind.OUT_OF_MEMORY, detail))
                 continue
@@ -160,11 +162,6 @@ class Worker:
         self.stop()
         return failure
 
-    def _resident_bytes(self) -> int:
-        with suppress(psutil.NoSuchProcess):
-            return int(self._process.memory_info().rss) if self._process else 0
-        return 0
-
     def _last_words(self) -> str:
         assert self._process
         status = self._process.wait() or 0
@@ -175,7 +172,16 @@ class Worker:
 
 
 def _listen(pipe: IO[bytes], replies: "queue.SimpleQueue[Any]") -> None:
-    with pipe, suppress(EOFError, pickle.UnpicklingError):
+    with _ignoring_a_dead_pipe(), pipe, suppress(EOFError, pickle.UnpicklingError):
         while True:
             replies.put(Unpickler(pipe).load())
     replies.put(_GONE)
+
+
+@contextmanager
+def _ignoring_a_dead_pipe() -> Iterator[None]:
+    try:
+        yield
+    except OSError as problem:
+        if problem.errno not in (errno.EPIPE, errno.EINVAL):  # Windows says EINVAL
+            raise
