@@ -1,6 +1,6 @@
-"""Our cache of jars. A file is in it only once it is whole and verified."""
+"""Our cache of jars. A file enters it only once it is verified, and is replaced if it changes."""
 
-import hashlib
+import logging
 import os
 import shutil
 import zipfile
@@ -9,26 +9,48 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from qavren_jvm._artifacts import checksums, seals
 from qavren_jvm._artifacts.coordinate import Coordinate
 from qavren_jvm._options import Settings
 from qavren_jvm.errors import SetupError
+
+_log = logging.getLogger(__name__)
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError)
+"""What reading a damaged zip file can raise, besides `OSError`."""
 
 
 def cached_path(coordinate: Coordinate, settings: Settings) -> Path:
     return settings.cache / "jars" / coordinate.path.name
 
 
-def fetch(coordinate: Coordinate, settings: Settings) -> Path:
+def fetch(coordinate: Coordinate, settings: Settings, *, thorough: bool = False) -> Path:
     """The jar from our cache, else from the local Maven repository, else downloaded."""
     target = cached_path(coordinate, settings)
-    if target.is_file():
+    if _is_sound(target, thorough):
         return target
-    with scratch_repository(settings) as scratch:
-        if not target.is_file():  # another process may have been quicker
+    with mending(target if target.exists() else None), scratch_repository(settings) as scratch:
+        if not _is_sound(target, thorough):  # another process may have been quicker
             target.parent.mkdir(exist_ok=True)
             jar = _copy_local(coordinate, scratch) or _download(coordinate, settings, scratch)
-            jar.replace(target)
+            with jar.open("rb+") as file:
+                os.fsync(file.fileno())  # or a power cut could leave an empty file in the cache
+            seals.discard(target)
+            seals.seal(jar.replace(target))
     return target
+
+
+@contextmanager
+def mending(damaged: Path | None) -> Iterator[None]:
+    """Around the replacement of an entry. Names its damaged file, if it has one, either way."""
+    try:
+        yield
+    except SetupError as problem:
+        if not damaged:
+            raise
+        message = f"{damaged} is damaged, and could not be replaced. {problem.message}"
+        raise SetupError(message, hint=problem.hint) from problem
+    if damaged:
+        _log.warning("%s was damaged, and has been replaced.", damaged)
 
 
 @contextmanager
@@ -57,38 +79,46 @@ def local_repository() -> Path:
     return Path(chosen.strip().replace("${user.home}", str(home)) or home / ".m2/repository")
 
 
+def _is_sound(jar: Path, thorough: bool) -> bool:
+    if seals.is_sealed(jar):
+        return not seals.damaged_file(jar, thorough=thorough)
+    # It was copied in alone, or is from a release that kept no seals. A zip file can check itself,
+    # but too slowly to do so at every start.
+    try:
+        with zipfile.ZipFile(jar) as archive:
+            if (thorough or seals.can_seal(jar)) and archive.testzip():
+                return False
+    except (OSError, *ZIP_ERRORS):
+        return False
+    seals.seal(jar)
+    return True
+
+
 def _copy_local(coordinate: Coordinate, scratch: Path) -> Path | None:
     local = local_repository() / coordinate.path
     if not local.is_file():
         return None
     copy = Path(shutil.copyfile(local, scratch / "copy.jar"))
-    return None if _defect(copy, Path(f"{local}.sha1")) else copy
+    if checksums.defect(copy, local):
+        copy.unlink()
+        return None
+    return copy
 
 
 def _download(coordinate: Coordinate, settings: Settings, scratch: Path) -> Path:
     if settings.offline:
+        local = local_repository() / coordinate.path
+        defect = local.is_file() and checksums.defect(local)
+        lack = f"{local} {defect}" if defect else f"{coordinate} is not on this machine"
         raise SetupError(
-            f"{coordinate} is not on this machine, and the offline setting forbids a download.",
+            f"{lack}, and the offline setting forbids a download.",
             hint="Run `qavren-jvm fetch` while online, or give a file in QAVREN_JVM_JAR.",
         )
     from qavren_jvm._artifacts.clients import download
 
     jar = download(coordinate, settings, scratch)
-    if defect := _defect(jar, Path(f"{jar}.sha1")):
-        jar.unlink()
-        raise SetupError(f"The download of {coordinate} {defect}.", hint="Try again.")
+    if defect := checksums.defect(jar):
+        jar.unlink(missing_ok=True)
+        hint = "Try again, or give a file that you trust in QAVREN_JVM_JAR."
+        raise SetupError(f"The download of {coordinate} {defect}.", hint=hint)
     return jar
-
-
-def _defect(jar: Path, checksum: Path) -> str | None:
-    with jar.open("rb+") as file:
-        os.fsync(file.fileno())  # or a power cut could leave an empty file under the final name
-        digest = hashlib.file_digest(file, lambda: hashlib.sha1(usedforsecurity=False)).hexdigest()
-    if checksum.is_file():
-        published = checksum.read_text("ascii", "replace").lower()
-        return None if digest in published else "does not match its published checksum"
-    try:
-        with zipfile.ZipFile(jar) as archive:
-            return "is damaged" if archive.testzip() else None
-    except (zipfile.BadZipFile, zlib.error):
-        return "is cut short"

@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeElapsedColumn
 
+from qavren_jvm._artifacts import checksums
 from qavren_jvm._artifacts.coordinate import Coordinate
 from qavren_jvm._options import Settings
 from qavren_jvm.errors import SetupError
@@ -72,6 +73,7 @@ def _progress(name: str, size: int | None) -> Iterator[Callable[[int], None]]:
 class _Maven:
     def __init__(self, program: str, scratch: Path) -> None:
         self._program, self._scratch = program, scratch
+        checksums.remove_damaged(scratch)  # its plugins
 
     def download(self, coordinate: Coordinate) -> None:
         self._get(f"{coordinate}:jar", coordinate.path.name)

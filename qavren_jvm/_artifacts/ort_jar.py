@@ -6,17 +6,19 @@ import re
 import zipfile
 from pathlib import Path
 
-from qavren_jvm._artifacts import cache
+from qavren_jvm._artifacts import cache, seals
 from qavren_jvm._artifacts.coordinate import Coordinate
 from qavren_jvm._options import Settings
 from qavren_jvm.errors import SetupError, UnsupportedError
 
 _log = logging.getLogger(__name__)
+GROUP = "com.microsoft.onnxruntime"
 OLDEST_SUPPORTED = (1, 17)
 SESSION_CLASS = "ai/onnxruntime/OrtSession.class"
 
 
-def resolve(settings: Settings) -> Path:
+def resolve(settings: Settings, *, thorough: bool = False) -> Path:
+    """`thorough` checks every byte of a jar in the cache."""
     if settings.jar:
         if not holds_ort(settings.jar):
             raise SetupError(
@@ -33,7 +35,7 @@ def resolve(settings: Settings) -> Path:
     version = settings.ort_version or default_version(settings)
     require_supported(version)
     _log.debug("Using version %s of %s", version, settings.artifact)
-    return cache.fetch(_coordinate(settings, version), settings)
+    return cache.fetch(_coordinate(settings, version), settings, thorough=thorough)
 
 
 def default_version(settings: Settings, *, refresh: bool = False) -> str:
@@ -45,8 +47,24 @@ def default_version(settings: Settings, *, refresh: bool = False) -> str:
         return wheel
     if (cache.local_repository() / exact.path).is_file():
         return wheel
-    if choice.is_file() and (settings.offline or not refresh):
-        return choice.read_text("ascii")
+    remembered = _remembered(choice, wheel)
+    if remembered and (settings.offline or not refresh):
+        return remembered
+    with cache.mending(choice if choice.exists() and not remembered else None):
+        return _choose(exact, choice, settings)
+
+
+def _remembered(choice: Path, wheel: str) -> str | None:
+    try:
+        version = choice.read_text("ascii", "replace").strip()
+    except OSError:
+        return None
+    is_whole = re.fullmatch(r"\d+\.\d+\.\d+", version)
+    return version if is_whole and version_key(version) <= version_key(wheel) else None
+
+
+def _choose(exact: Coordinate, choice: Path, settings: Settings) -> str:
+    wheel = exact.version
     if settings.offline:
         raise SetupError(
             f"No jar has been chosen for onnxruntime {wheel}, and the offline setting forbids "
@@ -62,8 +80,8 @@ def default_version(settings: Settings, *, refresh: bool = False) -> str:
         if not earlier:
             raise SetupError(f"No {settings.artifact} jar up to version {wheel} is published.")
         version = max(earlier, key=version_key)
-        (draft := scratch / choice.name).write_text(version, "ascii")
-        draft.replace(choice)
+        with seals.drafting(choice) as draft:
+            draft.write_text(version, "ascii")
     return version
 
 
@@ -97,7 +115,7 @@ def holds_ort(entry: Path) -> bool:
     try:
         with zipfile.ZipFile(entry) as archive:
             return SESSION_CLASS in archive.namelist()
-    except (OSError, zipfile.BadZipFile):
+    except (OSError, *cache.ZIP_ERRORS):
         return (entry / SESSION_CLASS).is_file()
 
 
@@ -106,7 +124,7 @@ def version_of(jar: Path) -> str | None:
     try:
         with zipfile.ZipFile(jar) as archive:
             manifest = archive.read("META-INF/MANIFEST.MF").decode(errors="replace")
-    except (OSError, KeyError, zipfile.BadZipFile):
+    except (OSError, KeyError, *cache.ZIP_ERRORS):
         return None
     found = re.search(r"Implementation-Version: (\S+)", manifest)
     is_own = re.search(r"Implementation-Title: onnxruntime([_-](gpu|training))*\s", manifest)
@@ -126,4 +144,4 @@ def version_key(version: str) -> tuple[int, ...]:
 
 
 def _coordinate(settings: Settings, version: str) -> Coordinate:
-    return Coordinate("com.microsoft.onnxruntime", settings.artifact, version)
+    return Coordinate(GROUP, settings.artifact, version)

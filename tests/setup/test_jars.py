@@ -12,11 +12,12 @@ from functools import partial
 import pytest
 
 import qavren_jvm as qj
-from qavren_jvm._artifacts import cache, ort_jar
+from qavren_jvm._artifacts import cache, clients, ort_jar, repair
 from qavren_jvm._artifacts.coordinate import Coordinate
 from qavren_jvm._options import Settings
 
-from support import NEWEST, tool
+from damage import DAMAGES, cut
+from support import NEWEST, functions_called, tool
 
 SAMPLE = Coordinate("org.example", "sample", "1.0")
 
@@ -76,6 +77,85 @@ def test_the_local_maven_repository_is_used_if_sound_and_never_changed(repositor
     with pytest.raises(qj.SetupError, match="offline"):
         cache.fetch(SAMPLE, repository.settings(offline=True))
     assert local.read_bytes() == b"cut"
+
+
+def test_a_jar_with_no_checksum_to_compare_never_enters_the_cache(repository):
+    local = publish(cache.local_repository(), SAMPLE)
+    local.with_suffix(".jar.sha1").unlink()
+    with pytest.raises(qj.SetupError, match="has no published checksum") as caught:
+        cache.fetch(SAMPLE, repository.settings(offline=True))
+    assert str(local) in caught.value.message
+    publish(repository.root, SAMPLE).with_suffix(".jar.sha1").unlink()
+    with pytest.raises(qj.SetupError, match="Cannot download"):
+        cache.fetch(SAMPLE, repository.settings())
+    assert not cache.cached_path(SAMPLE, repository.settings()).exists()
+
+
+@pytest.mark.parametrize("sealed", [True, False])
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_jar_is_named_offline_and_replaced_online(repository, damage, sealed):
+    published = publish(repository.root, SAMPLE)
+    jar = cache.fetch(SAMPLE, repository.settings())
+    if not sealed:
+        jar.with_suffix(".jar.seal").write_text("[")
+    damage(jar)
+    with pytest.raises(qj.SetupError, match="is damaged") as caught:
+        cache.fetch(SAMPLE, repository.settings(offline=True))
+    assert str(jar) in caught.value.message
+    assert "qavren-jvm fetch" in caught.value.hint
+    assert cache.fetch(SAMPLE, repository.settings()).read_bytes() == published.read_bytes()
+
+
+@pytest.mark.parametrize("copy", [shutil.copy, shutil.copy2])
+@pytest.mark.parametrize("left_out", ["nothing", "*.seal"])
+def test_a_copied_cache_works_offline_and_is_read_at_most_once(
+    repository, tmp_path, copy, left_out
+):
+    publish(repository.root, SAMPLE)
+    cache.fetch(SAMPLE, repository.settings())
+    moved, ignore = tmp_path / "moved", shutil.ignore_patterns(left_out)
+    shutil.copytree(tmp_path / "cache", moved, copy_function=copy, ignore=ignore)
+    settings = repository.settings(cache_dir=moved, offline=True)
+    assert cache.fetch(SAMPLE, settings).is_relative_to(moved)
+    assert not functions_called(cache.fetch, SAMPLE, settings)["checksum"]
+    assert functions_called(partial(cache.fetch, thorough=True), SAMPLE, settings)["checksum"]
+
+
+def test_fetch_repairs_jars_that_it_was_not_asked_for(repository):
+    other = Coordinate(ort_jar.GROUP, "onnxruntime_gpu", "1.18.0")
+    settings = repository.settings()
+    whole = {
+        publish(repository.root, each).read_bytes(): cache.fetch(each, settings)
+        for each in (other, SAMPLE)
+    }
+    for jar in whole.values():
+        cut(jar)
+    assert set(repair.damage(settings)) == set(whole.values())
+    repair.mend(settings, SAMPLE)
+    assert all(jar.read_bytes() == content for content, jar in whole.items())
+
+
+def test_mavens_damaged_plugins_are_removed(tmp_path):
+    sound, damaged = (publish(tmp_path, SAMPLE._replace(version=each)) for each in "12")
+    cut(damaged)
+    clients._Maven("mvn", tmp_path)
+    assert sound.exists()
+    assert not damaged.exists()
+
+
+@pytest.mark.parametrize("content", [b"", b"1.1", b"\xff\0\0", b"../1.18.0", b"9.18.0"])
+def test_a_damaged_choice_of_version_is_made_again(repository, content):
+    older = Coordinate(ort_jar.GROUP, "onnxruntime", "1.18.0")
+    publish(repository.root, older)
+    (repository.root / older.project_folder / "maven-metadata.xml").write_text(
+        "<metadata><versioning><versions><version>1.18.0</version></versions></versioning></metadata>"
+    )
+    ort_jar.default_version(repository.settings())
+    (choice,) = repository.settings().cache.glob("default-*")
+    choice.write_bytes(content)
+    with pytest.raises(qj.SetupError, match=f"{choice.name} is damaged"):
+        ort_jar.default_version(repository.settings(offline=True))
+    assert ort_jar.default_version(repository.settings()) == "1.18.0"
 
 
 def test_the_default_is_the_nearest_earlier_version_and_no_other(repository):
