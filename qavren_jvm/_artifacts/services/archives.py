@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from qavren_jvm._artifacts import ort_jar
+from qavren_jvm._artifacts import ort_jar, seals
 from qavren_jvm._artifacts.libraries import platform_name
 from qavren_jvm._artifacts.services.found import Found, Library
 from qavren_jvm._options import Settings
@@ -104,7 +104,7 @@ def _extract(
         while chunk := stream.read(_CHUNK):
             digest.update(chunk)
     target = settings.cache.absolute() / "services" / digest.hexdigest()[:32] / name
-    if target.is_file() and target.stat().st_size == entry.file_size:
+    if target.is_file() and seals.checksum(target) == entry.CRC:
         return target
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -70,7 +70,7 @@ class _Project:
     def jar(self, coordinate: Coordinate, module: Coordinate) -> Path:
         cached = cache.cached_path(coordinate, self.settings)
         if cached.is_file() and not coordinate.version.endswith("SNAPSHOT"):
-            return cached
+            return cache.fetch(coordinate, self.settings)  # which replaces a damaged one
         # Asked within the module, Maven also looks in the repositories that it declares.
         within = ["--projects", _name(module)]
         self.ask("get", *within, f"-Dartifact={coordinate}", "-Dtransitive=false")
