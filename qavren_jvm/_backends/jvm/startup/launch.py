@@ -1,6 +1,5 @@
 """Starts a JVM inside this process, leaving Python's signals and exit as they were."""
 
-import faulthandler
 import logging
 import os
 import re
@@ -13,6 +12,7 @@ import jpype
 from qavren_jvm._artifacts import class_archive, libraries
 from qavren_jvm._artifacts.java_home import java_home, jvm_library
 from qavren_jvm._backends.jvm.classes import jdk
+from qavren_jvm._backends.jvm.startup import faults
 from qavren_jvm._options import Settings
 from qavren_jvm._options.settings import note_in_force
 from qavren_jvm.errors import SetupError
@@ -38,8 +38,7 @@ def launch(settings: Settings, jar: Path | None) -> None:
     library = jvm_library(home)
     tuning = _tuning(settings, home, jar) if jar and not settings.classpath else []
     _log.debug("Starting the JVM in %s with the jar %s and %s", home, jar, tuning)
-    # The JVM uses SIGSEGV for itself. Disabling faulthandler later would remove the JVM's handler.
-    faulthandler.disable()
+    faults.before_launch()
     try:
         jpype.startJVM(
             *_ALWAYS,
@@ -54,6 +53,7 @@ def launch(settings: Settings, jar: Path | None) -> None:
             f"The JVM in {home} did not start: {problem}",
             hint="It must be Java 17 or newer, for this processor. Check jvm_args too.",
         ) from problem
+    faults.protect_jvm(idle=True)
     note_in_force(settings, "classpath", "jvm_args", java_home=home)
     if threading.current_thread() is not threading.main_thread():
         jdk.Thread.detach()  # the JVM's exit would wait for this thread

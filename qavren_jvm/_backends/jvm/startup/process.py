@@ -1,7 +1,6 @@
 """Keeps exit, fork and the end of a thread safe in a process that has a JVM."""
 
 import atexit
-import faulthandler
 import gc
 import os
 import threading
@@ -83,7 +82,6 @@ def _before_exit() -> None:
     """Runs before JPype's own hook, which would tear ORT down under a daemon thread's run."""
     if not jpype.isJVMStarted() or setup.closed:
         return
-    faulthandler.disable()  # if enabled after the JVM started, this restores the JVM's handler
     setup.refuse(_exiting)
     setup.close()
     for backend in (remaining := list(open_backends)):

@@ -6,10 +6,11 @@ from typing import Any
 
 import jpype
 
-from qavren_jvm._artifacts import ort_jar
+from qavren_jvm._artifacts import libraries, ort_jar
 from qavren_jvm._backends.jvm.capi import Ort
 from qavren_jvm._backends.jvm.classes import jdk
 from qavren_jvm._backends.jvm.startup import jni, process
+from qavren_jvm._backends.jvm.startup.faults import protect_jvm
 from qavren_jvm._backends.jvm.startup.launch import launch
 from qavren_jvm._options import LogLevel, Settings, current_settings
 from qavren_jvm._options.settings import ENVIRONMENT_SETTINGS, note_in_force, require_running
@@ -30,6 +31,7 @@ def start(*, add_ort: bool = True) -> None:
     global _our_jar
     with _lock:
         if jpype.isJVMStarted():
+            protect_jvm()
             return
         refuse_foreign_jvm()
         settings = current_settings()
@@ -65,6 +67,7 @@ def ort_of(java_object: Any) -> Ort:
 def _ort_in(loader: Any) -> Ort:
     with _lock:
         if loader not in _orts:
+            protect_jvm()
             _orts[loader] = Ort(loader)
         return _orts[loader]
 
@@ -90,7 +93,7 @@ def _join(settings: Settings) -> Ort:
     except jpype.JException as problem:
         raise SetupError(
             f"ONNX Runtime Java did not start: {problem.getCause() or problem}",
-            hint="`qavren-jvm doctor` shows which jar and JVM are in use.",
+            hint=_remedy(settings),
         ) from problem
     jar = settings.jar or _our_jar or _location(ort)
     if settings.jar and (named := ort_jar.version_of(settings.jar)):
@@ -101,6 +104,15 @@ def _join(settings: Settings) -> Ort:
     if process.runs_only_ort:
         ort.remove_unused_temporary_folder()
     return ort
+
+
+def _remedy(settings: Settings) -> str:
+    temporary = Path(str(jdk.System.getProperty("java.io.tmpdir")))
+    if libraries.can_load_from(temporary):
+        return "`qavren-jvm doctor` shows which jar and JVM are in use."
+    can_use_cache = process.runs_only_ort and not libraries.can_load_from(settings.cache)
+    setting = "QAVREN_JVM_CACHE_DIR" if can_use_cache else "Java's property java.io.tmpdir"
+    return f"{temporary} is mounted noexec. Set {setting} to a folder that is not."
 
 
 def _loader_with_ort(settings: Settings) -> Any:
