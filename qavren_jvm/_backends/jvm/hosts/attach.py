@@ -12,6 +12,7 @@ import jpype
 import jpype.config
 
 from qavren_jvm._backends.jvm.classes import jdk
+from qavren_jvm._backends.jvm.startup.faults import protect_jvm
 from qavren_jvm._backends.jvm.startup.jni import Jni, JniError, running_jvm
 from qavren_jvm._backends.jvm.startup.launch import jpype_jar
 from qavren_jvm.errors import SetupError, UnsupportedError
@@ -33,6 +34,7 @@ def attach() -> None:
                 hint="It is for Python that Java started. Elsewhere the JVM starts on first use.",
             )
         _require_tested_jpype()
+        protect_jvm()
         jni = Jni(jvm)
         _require_support_jar(jni)
         with _host_signals_kept(jni), _no_new_shutdown_hooks(jni):
