@@ -59,10 +59,10 @@ def _add(group: Any, name: str, option: Option, flag: Flag) -> None:
 
 
 def _value(option: Option, flag: Flag, text: str) -> Any:
-    name, equals, value = text.rpartition("=")
+    name, _, value = text.partition("=") if flag.is_free_text else text.rpartition("=")
     with suppress(ValueError):
         if not isinstance(option.default, Mapping):
             return flag.convert(text)
-        if equals or str(flag.metavar).startswith("["):
+        if (name and "=" in text) or str(flag.metavar).startswith("["):
             return name or "*", flag.convert(value)
     raise ArgumentTypeError(f"expected {flag.metavar}, got {text!r}")

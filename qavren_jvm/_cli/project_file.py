@@ -79,6 +79,8 @@ class _Reader:
             name, flag, default = self._flags[key]
             if isinstance(default, bool):
                 setattr(found, name, parsing.named(key, parsing.flag, value) != default)
+            elif isinstance(default, Mapping) and isinstance(value, Mapping):
+                setattr(found, name, list(_pairs(key, flag, value)))
             else:
                 words += [f"--{key}={text}" for text in self._texts(key, flag, value)]
         return self._parser.parse_args(words, found)
@@ -86,10 +88,7 @@ class _Reader:
     def _texts(self, key: str, flag: Flag, value: Any) -> Iterator[str]:
         """One for each time that the flag would be given."""
         if isinstance(value, Mapping):
-            separator = ":" if ":" in str(flag.metavar) else ","
-            for name, item in _flattened(value):
-                parts = item if isinstance(item, list) else [item]
-                yield f"{name}={separator.join(map(_text, parts))}"
+            yield from (f"{name}={_joined(flag, item)}" for name, item in _flattened(value))
         elif isinstance(value, list):
             if len(value) > 1 and not isinstance(self._flags[key][2], tuple | Mapping):
                 raise ValueError(f"{key} takes one value")
@@ -120,6 +119,20 @@ def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield from _flattened(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value
+
+
+def _pairs(key: str, flag: Flag, table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Not by way of NAME=VALUE, as in a table both may hold an equals sign."""
+    for name, item in _flattened(table):
+        try:
+            yield name, flag.convert(_joined(flag, item))
+        except ValueError as problem:
+            raise ValueError(f"{key} takes {flag.metavar}, not {name}={item!r}") from problem
+
+
+def _joined(flag: Flag, value: Any) -> str:
+    separator = ":" if ":" in str(flag.metavar) else ","
+    return separator.join(map(_text, value if isinstance(value, list) else [value]))
 
 
 def _text(value: Any) -> str:

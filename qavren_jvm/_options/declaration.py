@@ -28,6 +28,8 @@ class Flag:
     name: str | None = None
     """By default, the option's name with hyphens."""
     convert: Callable[[str], Any] = str
+    is_free_text: bool = False
+    """Whether VALUE may hold an equals sign. Otherwise NAME may, as any name in a model can."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """`SessionOptions`, and its JSON and TOML forms."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,11 +11,11 @@ import numpy as np
 from qavren_jvm._frozen import FrozenMap
 from qavren_jvm._model import STRING, Array, PathLike, element_of
 from qavren_jvm._model.dtypes import BY_NUMPY_NAME
-from qavren_jvm._model.memory import bytes_of
 from qavren_jvm._model.values import as_tensor
 from qavren_jvm._options import parsing
 from qavren_jvm._options.declaration import Declared, Flag, Setters, changed, declared, option
 from qavren_jvm._options.enums import ExecutionMode, LogLevel, OptLevel, OrtEnum
+from qavren_jvm._options.equality import comparable
 from qavren_jvm._options.providers import Provider
 from qavren_jvm.errors import OptionsError
 
@@ -78,7 +78,7 @@ class SessionOptions(Declared):
         parsing.entries,
         FrozenMap(),
         Setters("addConfigEntry", "AddSessionConfigEntry", "add_session_config_entry"),
-        flag=Flag("a setting of the engine", "KEY=VALUE", "--config-entry"),
+        flag=Flag("a setting of the engine", "KEY=VALUE", "--config-entry", is_free_text=True),
     )
     memory_pattern: bool = option(
         parsing.flag,
@@ -163,12 +163,15 @@ class SessionOptions(Declared):
 
     def differences(self, other: "SessionOptions") -> list[str]:
         """The names of the options that differ."""
-        ours, theirs = self._described(), other._described()
-        return [name for name in declared(type(self)) if ours.get(name) != theirs.get(name)]
+        return [
+            name
+            for name in declared(type(self))
+            if comparable(getattr(self, name)) != comparable(getattr(other, name))
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """The options that differ from their defaults, as plain data."""
-        return {name: _plain(value, _listed) for name, value in changed(self).items()}
+        return {name: _plain(value) for name, value in changed(self).items()}
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2)
@@ -222,32 +225,18 @@ class SessionOptions(Declared):
         return isinstance(other, SessionOptions) and not self.differences(other)
 
     def __hash__(self) -> int:
-        return hash(json.dumps(self._described(), sort_keys=True))
+        return hash(comparable(changed(self)))
 
     def __repr__(self) -> str:
         given = ", ".join(f"{name}={value!r}" for name, value in changed(self).items())
         return f"SessionOptions({given})"
-
-    def _described(self) -> dict[str, Any]:
-        """Arrays do not compare with ==, so a digest stands for each."""
-        return {name: _plain(value, _digest) for name, value in changed(self).items()}
 
 
 def _spelling(name: object) -> str:
     return str(name).strip().lower().replace("_", "").replace("-", "")
 
 
-def _listed(array: Array) -> object:
-    return array.ravel().tolist()
-
-
-def _digest(array: Array) -> object:
-    import hashlib
-
-    return hashlib.sha256(bytes_of(array).data).hexdigest()
-
-
-def _plain(value: Any, values: Callable[[Array], object]) -> Any:
+def _plain(value: Any) -> Any:
     match value:
         case OrtEnum():
             return value.name
@@ -256,9 +245,10 @@ def _plain(value: Any, values: Callable[[Array], object]) -> Any:
         case Provider():
             return {"name": value.name, "options": dict(value.options), "required": value.required}
         case np.ndarray():
-            return {"dtype": value.dtype.name, "shape": list(value.shape), "values": values(value)}
+            values = value.ravel().tolist()
+            return {"dtype": value.dtype.name, "shape": list(value.shape), "values": values}
         case Mapping():
-            return {name: _plain(item, values) for name, item in value.items()}
+            return {name: _plain(item) for name, item in value.items()}
         case tuple():
-            return [_plain(item, values) for item in value]
+            return [_plain(item) for item in value]
     return value

@@ -2,6 +2,7 @@ import gc
 import json
 import os
 import pickle
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qavren_jvm as qj
+from qavren_jvm._cli import arguments
+from qavren_jvm._cli.project_file import read_project
+from qavren_jvm.parity.spec import Spec
 
 from support import at_least, doubler, edited, model, python
 
@@ -51,6 +55,82 @@ def test_options_survive_json_and_pickle(options):
         pickle.loads(pickle.dumps(options)),
     ):
         assert (copy, hash(copy), copy.opt_level) == (options, hash(options), options.opt_level)
+
+
+def with_weights(array):
+    return qj.SessionOptions(initializers={"w": array})
+
+
+def test_weights_are_equal_bit_for_bit():
+    weights = np.zeros(300_000, np.float32)
+    weights[7] = np.nan
+    assert len({with_weights(weights), with_weights(weights)}) == 1
+    others = [weights.view(np.int32), weights.reshape(2, -1), weights[:0]]
+    for place in (0, 100_000, -1):
+        others.append(weights.copy())
+        others[-1][place] = -0.0
+    for other in others:
+        assert with_weights(other).differences(with_weights(weights)) == ["initializers"]
+    assert len(set(map(with_weights, [weights, *others]))) == 1 + len(others)
+
+
+def test_a_hash_reads_only_the_ends_of_weights_and_equality_copies_none():
+    weights = np.zeros(1 << 22, np.float32)
+    first, second = with_weights(weights), with_weights(weights)
+    weights[1 << 21] = 1
+    assert hash(first) == hash(with_weights(weights))
+    tracemalloc.start()
+    try:
+        assert first == second
+        assert tracemalloc.get_traced_memory()[1] < 1 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_hash_depends_on_the_values_of_a_mapping_and_not_on_their_order():
+    def hashed(**sizes):
+        return hash(qj.SessionOptions(free_dimension_overrides=sizes))
+
+    assert hashed(a=1, b=2) == hashed(b=2, a=1) != hashed(a=2, b=1)
+
+
+def parsed(*words):
+    parser = arguments.Parser()
+    arguments.declare(parser, Spec)
+    arguments.declare(parser, qj.SessionOptions)
+    return parser.parse_args(words)
+
+
+def test_an_equals_sign_belongs_to_an_entrys_value_but_to_the_name_in_other_flags():
+    given = parsed(
+        *("--config-entry", "k=a=b", "--config-entry", "empty="),
+        *("--free-dimension", "a=b=2", "--atol", "p=1=0.5", "--atol", "0.1"),
+    )
+    spec = Spec(**arguments.keywords_with_options(given, Spec))
+    assert spec.options.config_entries == {"k": "a=b", "empty": ""}
+    assert spec.options.free_dimension_overrides == {"a=b": 2}
+    assert spec.atol == {"p=1": 0.5, "*": 0.1}
+
+
+@pytest.mark.parametrize("flag", ["--config-entry", "--free-dimension"])
+@pytest.mark.parametrize("text", ["2", "=2"])
+def test_a_flag_that_needs_a_name_refuses_a_value_alone(flag, text):
+    with pytest.raises(qj.OptionsError, match=f"{flag}: expected"):
+        parsed(flag, text)
+
+
+def test_in_a_project_file_both_name_and_value_may_hold_an_equals_sign(tmp_path):
+    (tmp_path / "p.toml").write_text("""
+        config-entry = { session.k = "a=b", "odd=key" = "c" }
+        columns = { "x=1" = ["colour=red", "size"] }
+        [[model]]
+        path = "m.onnx"
+        config-entry = ["k=a=b"]
+    """)
+    project = read_project(tmp_path / "p.toml")
+    assert project.shared.config_entries == [("session.k", "a=b"), ("odd=key", "c")]
+    assert project.shared.columns == [("x=1", ["colour=red", "size"])]
+    assert project.models[0][1].config_entries == [("k", "a=b")]
 
 
 def test_an_option_set_to_its_default_still_overrides():
