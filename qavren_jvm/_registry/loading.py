@@ -1,75 +1,68 @@
-"""Loads one model under its policy."""
+"""One load of one model under its policy."""
 
-from collections.abc import Mapping
 from contextlib import ExitStack
-from pathlib import Path
 
 from qavren_jvm._backends import BackendName
-from qavren_jvm._model import ModelSource, ValueInfo, read_model
-from qavren_jvm._model.external_data import external_files, may_have_external_data
+from qavren_jvm._model import ModelSource, declared_signature
+from qavren_jvm._model.external_data import external_files
 from qavren_jvm._options import SessionOptions
-from qavren_jvm._registry.padding import PaddingBackend
+from qavren_jvm._registry import checks, system_memory
+from qavren_jvm._registry.outline import read_outline
+from qavren_jvm._registry.padded_session import padded_session
+from qavren_jvm._registry.padding import Padding
 from qavren_jvm._registry.policy import ModelPolicy
+from qavren_jvm._registry.rehearsal import rehearse
 from qavren_jvm._session.loading import load_backend
 from qavren_jvm._session.session import OrtSession
-from qavren_jvm.errors import ModelError
+from qavren_jvm.errors import OptionsError
 
 
-def external_bytes(source: ModelSource) -> int:
-    """The size of the files that hold the model's external data."""
-    if not isinstance(source.location, Path) or not may_have_external_data(source.location):
-        return 0
-    model = read_model(source)
-    files = external_files(model, source).values() if model else []
-    return sum(file.stat().st_size for file in files)
+class Load:
+    """Creating it checks the policy against the model's file, and takes little memory."""
 
+    def __init__(
+        self,
+        source: ModelSource,
+        options: SessionOptions,
+        backend: BackendName,
+        policy: ModelPolicy,
+    ) -> None:
+        self._source, self._options, self._backend, self._policy = source, options, backend, policy
+        checks.check_digest(source, policy)
+        self._outline, self._padding = read_outline(source), None
+        if policy.output_axes and not policy.pad_values:
+            raise OptionsError("output_axes has no effect without pad_values.")
+        if self._outline:
+            declared, sizes = declared_signature(self._outline), options.free_dimension_overrides
+            self._padding = Padding(declared, sizes, policy) if policy.pad_values else None
+            checks.check_declared(declared, sizes, policy, self._padding)
+        elif policy.pad_values:
+            self.rehearse()  # which tells a damaged file from one in the .ort format
+            raise OptionsError("pad_values needs an .onnx model, not one in the .ort format.")
 
-def load(
-    source: ModelSource, options: SessionOptions, backend: BackendName, policy: ModelPolicy
-) -> OrtSession:
-    if policy.sha256 and (digest := source.sha256()) != policy.sha256:
-        raise ModelError(
-            f"{source} has the SHA-256 {digest}, not {policy.sha256}.",
-            hint="Fetch the model again, or update the policy.",
-        )
-    with ExitStack() as unchecked:
-        loaded = load_backend(source, options, backend)
-        unchecked.callback(loaded.gate.close)
-        if policy.pad_values:
-            loaded = PaddingBackend(loaded, source, options.free_dimension_overrides, policy)
-        session = OrtSession._over(loaded, source)
-        _check_signature("inputs", session.inputs, policy.expected_inputs)
-        _check_signature("outputs", session.outputs, policy.expected_outputs)
-        if policy.require_static_input_shapes:
-            _check_static(session.inputs)
-        if policy.warm_up is not None:
-            session.run(policy.warm_up)
-        unchecked.pop_all()
-    return session
+    def needed_bytes(self) -> int:
+        policy = self._policy
+        if not policy.memory_headroom_factor:
+            return 0
+        files = external_files(self._outline, self._source) if self._outline else {}
+        size = self._source.size + sum(file.stat().st_size for file in files.values())
+        return int(size * policy.memory_headroom_factor) + policy.memory_headroom_bytes
 
+    def rehearse(self) -> None:
+        rehearse(self._source, self._outline, self._options, self._backend)
 
-def _check_signature(
-    role: str, infos: Mapping[str, ValueInfo], expected: Mapping[str, str] | None
-) -> None:
-    if expected is None:
-        return
-    if expected.keys() != infos.keys() or not all(
-        expected[name].replace(" ", "") in (info.type, str(info).replace(" ", ""))
-        for name, info in infos.items()
-    ):
-        found = {name: str(info) for name, info in infos.items()}
-        raise ModelError(f"The model's {role} are {found}, but {dict(expected)} were expected.")
-
-
-def _check_static(inputs: Mapping[str, ValueInfo]) -> None:
-    symbolic = [
-        f"{size or 'unnamed'} (axis {axis} of {name!r})"
-        for name, info in inputs.items()
-        for axis, size in enumerate(info.shape)
-        if not isinstance(size, int)
-    ]
-    if symbolic:
-        raise ModelError(
-            f"Static input shapes are required, but these are symbolic: {', '.join(symbolic)}.",
-            hint="Fix each in SessionOptions(free_dimension_overrides=...).",
-        )
+    def open(self) -> OrtSession:
+        source, policy = self._source, self._policy
+        with ExitStack() as on_failure:
+            on_failure.callback(system_memory.return_freed_memory)
+            backend = load_backend(source, self._options, self._backend)
+            on_failure.callback(backend.gate.close)
+            checks.check_loaded(backend.signature, policy)
+            if self._padding:
+                session = padded_session(backend, source, self._padding)
+            else:
+                session = OrtSession._over(backend, source)
+            if policy.warm_up is not None:
+                session.run(policy.warm_up)
+            on_failure.pop_all()
+        return session

@@ -20,6 +20,12 @@ def available_bytes(root: Path = Path("/")) -> int:
     return min([psutil.virtual_memory().available, *_container_room(root)])
 
 
+def resident_bytes() -> int:
+    import psutil
+
+    return int(psutil.Process().memory_info().rss)
+
+
 def _container_room(root: Path) -> Iterator[int]:
     membership = root / "proc/self/cgroup"
     for line in membership.read_text().splitlines() if membership.exists() else []:

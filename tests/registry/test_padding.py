@@ -47,3 +47,95 @@ def test_an_output_axis_is_never_guessed():
         content, {"batch": 3}, pad_values={"x": 0}, output_axes={"y": ["batch"]}
     ) as session:
         assert session([1]).tolist() == [-1]
+
+
+UNNAMED = model("g(float[batch, 4] x) => (float[?, 4] y) { y = Add(x, x) }")
+ROW = np.float32([[1, 2, 3, 4]])
+
+
+@pytest.mark.parametrize(
+    ("policy", "message"),
+    [
+        ({"output_axes": {"y": ["batch_size", None]}}, "no dimension 'batch_size'"),
+        ({"output_axes": {"y": ["batch"]}}, "rank is 2"),
+        ({"output_axes": {"y": ["batch", None, None]}}, "rank is 2"),
+        ({"output_axes": {"y": [None, "batch"]}}, "axis 1 has the size 4"),
+        ({"output_axes": {"z": ["batch", None]}}, r"output_axes names \['z'\]"),
+        ({"output_axes": {"y": ["batch", None]}, "pad_values": {}}, "without pad_values"),
+        ({"pad_values": {"z": 0}}, r"pad_values names \['z'\]"),
+        ({"pad_values": {"x": [1, 2]}}, "one value"),
+    ],
+)
+def test_a_wrong_policy_is_refused_before_the_load(policy, message, monkeypatch):
+    monkeypatch.delattr("qavren_jvm._registry.loading.load_backend")
+    lease = padded(UNNAMED, {"batch": 8}, **{"pad_values": {"x": 0}} | policy)
+    with pytest.raises(qj.OptionsError, match=message), lease:
+        pass
+
+
+def test_every_input_of_a_shorter_dimension_needs_a_pad_value():
+    content = model("g(float[n] x, float[n] z, float[1] k) => (float[n] y) { y = Sum(x, z, k) }")
+    with pytest.raises(qj.OptionsError, match="nothing to pad"):
+        padded(content, {"n": 2}, pad_values={"k": 0}).__enter__()
+    with padded(content, {"n": 2}, pad_values={"x": 0}) as session:
+        assert session.run({"x": [1, 2], "z": [3, 4], "k": [1]})["y"].tolist() == [5, 7]
+        with pytest.raises(qj.InputError, match="'z' needs padding"):
+            session.run({"x": [1], "z": [3], "k": [1]})
+        with pytest.raises(qj.InputError, match="dict by name"):
+            session.run([1])
+
+
+@pytest.mark.parametrize(
+    ("output", "body", "axes", "message"),
+    [
+        ("[?, 4]", "Concat<axis = 0>(x, x)", ["batch", None], "cannot be cut off"),
+        ("[batch, 4]", "Concat<axis = 0>(x, x)", None, "cannot be cut off"),
+        ("[?, ?]", "Transpose(x)", ["batch", None], "cannot be cut off"),
+        ("[]", "Neg(x)", ["batch"], "cannot be cut off"),
+        ("[batch, 4]", "Neg(x)", [None, None], "leave its padding in"),
+        ("[1, 4]", "Neg(x)", None, "does not say"),
+        ("[8, 4]", "Neg(x)", None, "does not say"),
+    ],
+)
+def test_padding_is_never_returned_as_results(output, body, axes, message):
+    content = model(f"g(float[batch, 4] x) => (float{output} y) {{ y = {body} }}")
+    stated = {"y": axes} if axes else {}
+    with padded(content, {"batch": 8}, pad_values={"x": 0}, output_axes=stated) as session:
+        assert session(ROW.repeat(8, 0)).size >= 32
+        with pytest.raises(qj.OptionsError, match=message):
+            session(ROW)
+
+
+@pytest.mark.parametrize("output", ["[1, 4]", "[batch, batch]", "[]"])
+def test_the_policy_corrects_what_an_export_declares(output):
+    content = model(f"g(float[batch, 4] x) => (float{output} y) {{ y = Neg(x) }}")
+    axes = {"y": ["batch", None]}
+    with padded(content, {"batch": 8}, pad_values={"x": 0}, output_axes=axes) as session:
+        assert session(ROW).tolist() == (-ROW).tolist()
+
+
+def test_sequences_and_their_items_are_trimmed():
+    content = model("""g(float[n, 2] x) => (seq(map(int64, float[])) rows, seq(float[]) twice) {
+        rows = ai.onnx.ml.ZipMap<classlabels_int64s = [0, 1]>(x)
+        twice = SequenceConstruct(x, x)
+    }""")
+    axes = {"rows": ["n"], "twice": [None, "n", None]}
+    with padded(content, {"n": 3}, pad_values={"x": 0}, output_axes=axes) as session:
+        results = session.run({"x": [[1, 2]]})
+    assert results["rows"] == [{0: 1, 1: 2}]
+    assert [each.tolist() for each in results["twice"]] == [[[1, 2]]] * 2
+
+
+@pytest.mark.parametrize("backend", ["jvm", "native"])
+@pytest.mark.parametrize("rows", [1, 8])
+def test_bind_pads_too(backend, rows):
+    x, y = ROW.repeat(rows, 0), np.zeros((rows, 4), np.float32)
+    with padded(doubler(), {"batch": 8}, backend, pad_values={"x": 0}) as session:
+        assert session.inputs["x"].shape == session.outputs["y"].shape == (8, 4)
+        step = session.bind({"x": x}, {"y": y})
+        for _ in range(3):
+            x += 1
+            step()
+            assert y.tolist() == (2 * x).tolist()
+        with pytest.raises(qj.InputError, match="Output 'y'"):
+            session.bind({"x": x}, {"y": np.zeros((3, 4), np.float32)})()

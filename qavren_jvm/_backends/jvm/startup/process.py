@@ -4,8 +4,10 @@ import atexit
 import faulthandler
 import gc
 import os
+import sys
 import threading
 import weakref
+from collections.abc import Callable
 from typing import Protocol
 
 import _jpype
@@ -45,7 +47,9 @@ class _Attachment:
     def __init__(self) -> None:
         self._thread = threading.get_ident()
 
-    def __del__(self) -> None:
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        if is_finalizing():  # this module's names may be gone
+            return
         if threading.get_ident() == self._thread and not setup.closed and jpype.isJVMStarted():
             jdk.Thread.detach()
 
