@@ -1,5 +1,7 @@
 """Rounding passes, and a fault barely above it does not."""
 
+from collections import Counter
+
 import numpy as np
 import onnx
 import pytest
@@ -12,7 +14,7 @@ from qavren_jvm._model import ModelSource
 from qavren_jvm.parity import Tolerance, compare
 from qavren_jvm.parity.diagnosis.weights import Weights, one_bit_away
 from qavren_jvm.parity.inputs.case import Case
-from qavren_jvm.parity.sides import Side
+from qavren_jvm.parity.sides import Side, WorkerPool
 
 from sample_models import with_weights
 from support import causes, saved
@@ -37,6 +39,18 @@ def test_the_last_bits_pass_without_a_finding():
     assert (report.verdict, report.findings, found.status) == ("pass", [], "within noise")
     assert found.beyond
     assert found.relative_error == pytest.approx(found.noise, rel=0.5)
+
+
+def test_the_unmoved_model_runs_once_for_all_draws(monkeypatch):
+    runs, run = Counter(), WorkerPool.run
+
+    def counted(pool, sides, case):
+        runs[tuple(side.name for side in sides)] += 1
+        return run(pool, sides, case)
+
+    monkeypatch.setattr(WorkerPool, "run", counted)
+    assert not against(WEIGHTS * 2).passed
+    assert runs["its twin",] == 3 * runs["Python",] > 0
 
 
 def test_a_stated_tolerance_decides_alone():

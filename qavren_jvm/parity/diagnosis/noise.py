@@ -7,18 +7,19 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
-from qavren_jvm._model import ModelProto, ModelSource, read_model
+from qavren_jvm._model import ModelProto, ModelSource, NodeProto, read_model
 from qavren_jvm._model.graph import all_nodes
 from qavren_jvm._report import Failure
 from qavren_jvm.parity.diagnosis.weights import Weights
 from qavren_jvm.parity.inputs.case import Case, Origin
 from qavren_jvm.parity.metrics import Deviation, compare_outputs
 from qavren_jvm.parity.sides import Runner, Side
+from qavren_jvm.parity.sides.side import Outcome
 from qavren_jvm.parity.symptoms import Example
 
 _log = logging.getLogger(__name__)
@@ -74,12 +75,14 @@ class Noise:
             return
         self.is_measured = True
         cases = [each.case for examples in failing.values() for each in examples]
+        unmoved = cache(lambda case: self.runner.run([self._side], case)[0])
         with tempfile.TemporaryDirectory(prefix="qavren-") as folder:
             weights = Weights(self.model, ModelSource.of(self._side.model), Path(folder))
             for _ in range(_QUANTISED_DRAWS if self._is_quantised else _DRAWS):
                 twin = replace(weights.move(self._side, self._random), name="its twin")
                 for case in dict.fromkeys([*cases, *self._ordinary]):
-                    self._draw(twin, weights.move_feed(case, self._random), case)
+                    (moved,) = self.runner.run([twin], weights.move_feed(case, self._random))
+                    self._note(case, moved, unmoved(case))
                 if not any(self.beyond(output, examples) for output, examples in failing.items()):
                     break
             self.runner.release(twin)
@@ -127,10 +130,13 @@ class Noise:
         nodes = all_nodes(self.model) if self.model else ()
         return any(_QUANTISES(node.op_type) for node in nodes)
 
-    def _is_probability(self, output: str) -> bool:
+    @cached_property
+    def _producers(self) -> dict[str, NodeProto]:
         nodes = self.model.graph.node if self.model else ()
-        producers = {name: node for node in nodes for name in node.output}
-        while (node := producers.get(output)) and node.op_type in _PASSES_ON:
+        return {name: node for node in nodes for name in node.output}
+
+    def _is_probability(self, output: str) -> bool:
+        while (node := self._producers.get(output)) and node.op_type in _PASSES_ON:
             output = node.input[0]
         return node is not None and bool(_ROUNDS_AS_ONE(node.op_type))
 
@@ -145,9 +151,7 @@ class Noise:
         smallest = _SMALL_SCALE * max(scales, default=0)
         return [noise for noise, scale in zip(moved, scales, strict=True) if scale >= smallest]
 
-    def _draw(self, twin: Side, twin_case: Case, case: Case) -> None:
-        (moved,) = self.runner.run([twin], twin_case)
-        (original,) = self.runner.run([self._side], case)
+    def _note(self, case: Case, moved: Outcome, original: Outcome) -> None:
         if isinstance(moved, Failure) or isinstance(original, Failure):
             _log.debug("No noise could be measured in %s: %s", case.name, moved)
             return
