@@ -36,7 +36,7 @@ def compare_with(runner: Runner, model: Model, spec: Spec, progress: Progress | 
     if isinstance(model, str | os.PathLike) and Path(model).is_dir():
         from qavren_jvm.parity.replay import replay
 
-        return replay(Path(model), spec, progress)
+        return replay(runner, Path(model), spec, progress)
     source = ModelSource.of(model)
     with cases_for(source, spec) as cases:
         return Comparison(source, spec, cases, progress).run_on(runner)

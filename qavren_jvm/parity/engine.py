@@ -27,7 +27,7 @@ from qavren_jvm.parity.diagnosis.findings import Diagnosis
 from qavren_jvm.parity.limits import check_gates, check_names, gate_notes
 from qavren_jvm.parity.measuring import Meter
 from qavren_jvm.parity.reference import reference_figures
-from qavren_jvm.parity.sides import Pair, Runner, Side, WorkerPool, failures_of
+from qavren_jvm.parity.sides import Pair, Runner, Side, failures_of
 from qavren_jvm.parity.sources import CaseSource
 from qavren_jvm.parity.spec import Spec
 from qavren_jvm.parity.symptoms import SymptomKind
@@ -46,10 +46,6 @@ class Comparison:
     progress: Progress | None = None
     session: str | None = None
     """Of a recording that has several."""
-
-    def run(self) -> Report:
-        with WorkerPool(self.spec) as pool:
-            return self.run_on(pool)
 
     def run_on(self, runner: Runner) -> Report:
         """Leaves the workers of a few jars running, for the next model."""

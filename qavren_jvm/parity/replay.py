@@ -12,12 +12,13 @@ from qavren_jvm.parity.feeds.comparison import compare_feeds, with_python_side
 from qavren_jvm.parity.inputs.case import Case, LeftOut
 from qavren_jvm.parity.recorded import habits, thrown
 from qavren_jvm.parity.recorded.setup import set_up
+from qavren_jvm.parity.sides import Runner
 from qavren_jvm.parity.sources import LocalCases
 from qavren_jvm.parity.spec import Spec
 from qavren_jvm.recording import RecordedSession, Run, read_recording
 
 
-def replay(folder: Path, spec: Spec, progress: Progress | None) -> Report:
+def replay(runner: Runner, folder: Path, spec: Spec, progress: Progress | None) -> Report:
     """The options are laid over the recorded ones. The inputs are compared with what was fed."""
     sessions, report = read_recording(folder), Report(str(folder), strict=spec.strict)
     used = [session for session in sessions if session.run_folders()]
@@ -27,20 +28,22 @@ def replay(folder: Path, spec: Spec, progress: Progress | None) -> Report:
         findings = list(habits.findings(session, facts))
         if session.error is not None:
             recovered = (session.process, session.model_sha256) in loaded
-            findings.append(thrown.explain_load(session, spec, recovered=recovered))
+            findings.append(thrown.explain_load(runner, session, spec, recovered=recovered))
         if facts:
             own = with_python_side(session, spec, report.notes)
-            report.merge(_replay_runs(session, facts, own, progress, is_alone=len(used) == 1))
+            is_alone = len(used) == 1
+            report.merge(_replay_runs(runner, session, facts, own, progress, is_alone=is_alone))
         report.merge(Report(report.model, findings=findings, notes=[*habits.notes(session, facts)]))
     if idle := [each for each in sessions if each.error is None and each not in used]:
         report.notes.append(str(NeverRan([habits.name_of(each) for each in idle])))
     report.conclusive &= bool(report.cells)
     if spec.inputs is not None:
-        compare_feeds(sessions, spec, report)
+        compare_feeds(runner, sessions, spec, report)
     return report
 
 
 def _replay_runs(
+    runner: Runner,
     session: RecordedSession,
     facts: list[Run],
     spec: Spec,
@@ -49,7 +52,7 @@ def _replay_runs(
     is_alone: bool,
 ) -> Report:
     setup = set_up(session, spec)
-    explained = thrown.explain_runs(session, setup, facts)
+    explained = thrown.explain_runs(runner, session, setup, facts)
     part = Report(repr(setup.model), findings=explained.findings)
     part.notes = setup.notes + explained.notes
     # Where one run saw its input change, another may have missed a change that was undone in time.
@@ -59,7 +62,8 @@ def _replay_runs(
     if names := [run.name for run in facts if run.error is None or run.name in explained.to_replay]:
         make = partial(_cases, session, names, setup.is_as_recorded and is_steady, setup.caveat)
         label = None if is_alone else session.folder.name
-        part.merge(Comparison(setup.model, setup.spec, LocalCases(make), progress, label).run())
+        comparison = Comparison(setup.model, setup.spec, LocalCases(make), progress, label)
+        part.merge(comparison.run_on(runner))
     return part
 
 

@@ -1,5 +1,7 @@
 import json
+import logging
 import re
+import shutil
 import zlib
 
 import numpy as np
@@ -7,6 +9,7 @@ import onnx
 import pytest
 
 import qavren_jvm as qj
+from qavren_jvm._cli import main
 from qavren_jvm.parity import compare
 
 
@@ -35,6 +38,14 @@ def test_an_override_that_java_ignored_is_ignored_in_the_replay(recorded):
     call = {"method": "setSymbolicDimensionValue", "arguments": ["absent", 3]}
     edit_manifest(folder / "manifest.json", lambda m: m["calls"].append(call))
     assert compare(folder).passed
+
+
+def test_recordings_share_workers(recorded, tmp_path, caplog):
+    first = recorded("options")
+    second = shutil.copytree(first, tmp_path / "second")
+    caplog.set_level(logging.DEBUG, "qavren_jvm")
+    assert main(["parity", str(first), str(second)]) == 0
+    assert sum("runs Java on" in message for message in caplog.messages) == 1
 
 
 def test_inputs_from_python(recorded):

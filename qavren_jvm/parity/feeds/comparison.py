@@ -11,7 +11,7 @@ from qavren_jvm._report.results import Stage
 from qavren_jvm.parity.feeds.one_model import ModelComparison
 from qavren_jvm.parity.feeds.reading import counterparts, python_recording
 from qavren_jvm.parity.recorded.setup import nearest_wheel
-from qavren_jvm.parity.sides import WorkerPool
+from qavren_jvm.parity.sides import Runner
 from qavren_jvm.parity.spec import Spec
 from qavren_jvm.recording.folders import RecordedSession
 from qavren_jvm.recording.translation import translate
@@ -36,7 +36,9 @@ def with_python_side(session: RecordedSession, spec: Spec, notes: list[str]) -> 
     return replace(spec, python_options=spec.python_options or options, wheel_version=version)
 
 
-def compare_feeds(sessions: list[RecordedSession], spec: Spec, report: Report) -> None:
+def compare_feeds(
+    runner: Runner, sessions: list[RecordedSession], spec: Spec, report: Report
+) -> None:
     """Adds to the replay's report how the runs of these sessions compare with `spec.inputs`."""
     by_model: defaultdict[str, list[RecordedSession]] = defaultdict(list)
     for session in sessions:
@@ -49,10 +51,9 @@ def compare_feeds(sessions: list[RecordedSession], spec: Spec, report: Report) -
         for each in report.findings
     )
     part, recording = Report(report.model), python_recording(spec.inputs)
-    with WorkerPool(spec) as pool:
-        comparisons = [ModelComparison(pool, each, spec, part) for each in by_model.values()]
-        for comparison in comparisons:
-            comparison.compare(recording, runtimes_agree, is_only_model=len(comparisons) == 1)
+    comparisons = [ModelComparison(runner, each, spec, part) for each in by_model.values()]
+    for comparison in comparisons:
+        comparison.compare(recording, runtimes_agree, is_only_model=len(comparisons) == 1)
     matched = {session.folder for each in comparisons for session in each.others}
     for other in recording or ():
         if other.folder not in matched and other.run_folders():

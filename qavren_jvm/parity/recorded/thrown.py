@@ -14,29 +14,30 @@ from qavren_jvm.parity.diagnosis.failures import of_loading
 from qavren_jvm.parity.inputs.case import Case
 from qavren_jvm.parity.recorded.habits import name_of, run_names
 from qavren_jvm.parity.recorded.setup import Setup, set_up
-from qavren_jvm.parity.sides import WorkerPool, failures_of
+from qavren_jvm.parity.sides import Runner, failures_of
 from qavren_jvm.parity.spec import Spec
 from qavren_jvm.recording import RecordedSession, Run
 
 
-def explain_load(session: RecordedSession, spec: Spec, *, recovered: bool) -> Finding:
+def explain_load(
+    runner: Runner, session: RecordedSession, spec: Spec, *, recovered: bool
+) -> Finding:
     """`recovered` says that the same process loaded that model in another attempt."""
-    cause, control = _load_again(session, spec)
+    cause, control = _load_again(runner, session, spec)
     problem = said.LoadThrew(name_of(session), str(session.error), control)
     return Finding(WARNING if recovered else ERROR, cause, problem)
 
 
-def _load_again(session: RecordedSession, spec: Spec) -> tuple[Cause, Statement]:
+def _load_again(runner: Runner, session: RecordedSession, spec: Spec) -> tuple[Cause, Statement]:
     if not session.model_sha256:
         return Cause.MODEL, said.NoSuchModel()
     if not (session.model_files or spec.model_file):
         return Cause.UNKNOWN, said.LoadUntested()
     setup = set_up(session, spec)
-    with WorkerPool(spec) as pool:
-        pair = setup.pair(pool)
-        if not (failures := failures_of(pair, pool.load(pair))):
-            return Cause.UNKNOWN, said.LoadsHere(setup.caveat or "")
-        found = of_loading(pool, pair, failures, setup.spec)
+    pair = setup.pair(runner)
+    if not (failures := failures_of(pair, runner.load(pair))):
+        return Cause.UNKNOWN, said.LoadsHere(setup.caveat or "")
+    found = of_loading(runner, pair, failures, setup.spec)
     return found.cause, said.FailsHereToo(found.problem, found.hint)
 
 
@@ -48,21 +49,22 @@ class ThrownRuns:
     """Runs that do not fail alike on both sides. A comparison has the experiments for those."""
 
 
-def explain_runs(session: RecordedSession, setup: Setup, facts: list[Run]) -> ThrownRuns:
+def explain_runs(
+    runner: Runner, session: RecordedSession, setup: Setup, facts: list[Run]
+) -> ThrownRuns:
     groups: defaultdict[Hashable, list[Run]] = defaultdict(list)
     for run in facts:
         if run.error is not None:
             groups[_likeness(session.run(run.name))].append(run)
     explained = ThrownRuns()
-    with WorkerPool(setup.spec) as pool:
-        for runs in groups.values():
-            names = Cases(run_names(runs), len(runs), "run")
-            threw = said.Threw(names, name_of(session), str(runs[0].error))
-            if finding := _run_again(session.run(runs[0].name), threw, setup, pool):
-                explained.findings.append(finding)
-            else:
-                explained.notes.append(str(threw))
-                explained.to_replay.update(run.name for run in runs)
+    for runs in groups.values():
+        names = Cases(run_names(runs), len(runs), "run")
+        threw = said.Threw(names, name_of(session), str(runs[0].error))
+        if finding := _run_again(session.run(runs[0].name), threw, setup, runner):
+            explained.findings.append(finding)
+        else:
+            explained.notes.append(str(threw))
+            explained.to_replay.update(run.name for run in runs)
     return explained
 
 
@@ -73,14 +75,14 @@ def _likeness(run: Run) -> Hashable:
     return re.sub(r"-?\d+", "", str(run.error)), layout, run.unrecorded_inputs
 
 
-def _run_again(run: Run, threw: said.Threw, setup: Setup, pool: WorkerPool) -> Finding | None:
+def _run_again(run: Run, threw: said.Threw, setup: Setup, runner: Runner) -> Finding | None:
     if run.unrecorded_inputs:
         why = f"the recorder could not keep the input {run.unrecorded_inputs[0]!r}"
         return Finding(ERROR, Cause.UNKNOWN, said.ThrewUntested(threw, why))
-    pair = setup.pair(pool)
-    if failures_of(pair, pool.load(pair)):
+    pair = setup.pair(runner)
+    if failures_of(pair, runner.load(pair)):
         return None
-    outcomes = pool.run(pair, Case(run.name, run.inputs))
+    outcomes = runner.run(pair, Case(run.name, run.inputs))
     failures = [each for each in outcomes if isinstance(each, Failure)]
     if not failures:
         return Finding(WARNING, Cause.UNKNOWN, said.FeedAccepted(threw))
