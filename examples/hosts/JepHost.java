@@ -1,26 +1,28 @@
+import ai.onnxruntime.OnnxTensor;
 import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtSession;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import jep.SharedInterpreter;
 
-/** A Java service that owns a model, and lets embedded Python use it. Arguments: MODEL SCRIPT. */
+/** A service that lends its model to Python, through Jep. Argument: MODEL. */
 public class JepHost {
+  @SuppressWarnings("unchecked")
   public static void main(String[] args) throws Exception {
-    Runtime.getRuntime().addShutdownHook(new Thread(JepHost::shutDownSlowly));
-    OrtSession session = OrtEnvironment.getEnvironment().createSession(args[0]);
-    try (SharedInterpreter python = new SharedInterpreter()) {
-      python.set("java_session", session);
-      python.runScript(args[1]);
-    }
-    System.out.println("Java still has its session, with inputs " + session.getInputNames());
-    System.in.read(); // serve until told to stop
-  }
-
-  private static void shutDownSlowly() {
-    try {
-      Thread.sleep(300);
-      System.out.println("The shutdown hook finished");
-    } catch (InterruptedException interrupted) {
-      System.out.println("The shutdown hook was interrupted");
+    try (OrtSession session = OrtEnvironment.getEnvironment().createSession(args[0]);
+        SharedInterpreter python = new SharedInterpreter()) {
+      python.exec("import scoring");
+      var step =
+          (Function<Map<String, OnnxTensor>, Map<String, OnnxTensor>>)
+              python.invoke("scoring.make_step", session);
+      try (OnnxTensor y = (OnnxTensor) python.invoke("scoring.score", session);
+          OnnxTensor z =
+              CompletableFuture.supplyAsync(() -> step.apply(Map.of("x", y))).get().get("y")) {
+        System.out.println("Python scored " + Arrays.deepToString((float[][]) y.getValue()));
+        System.out.println("Its step gave " + Arrays.deepToString((float[][]) z.getValue()));
+      }
     }
   }
 }

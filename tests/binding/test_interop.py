@@ -77,3 +77,38 @@ def test_a_python_function_on_javas_threads():
         assert_array_equal(java.to_numpy(y), X + 1)
         with pytest.raises(jpype.JException, match="KeyError: 'absent'"):
             call(lambda feed: feed["absent"])
+
+
+def test_maps_of_tensors_are_read_and_ort_objects_are_passed_on():
+    tensors = java.to_java({"b": X, "a": -X})
+    with tensors["a"], tensors["b"]:
+        for given in (tensors, dict(tensors)):
+            arrays = java.to_numpy(given)
+            assert list(arrays) == ["b", "a"]
+            assert_array_equal(arrays["a"], -X)
+        assert java.to_java(tensors["a"]) == tensors["a"]
+
+
+@pytest.mark.parametrize(
+    ("raised", "message"),
+    [
+        (SystemExit("enough"), "SystemExit: enough"),
+        (ValueError("😀 caf\udce9"), "ValueError: 😀 caf\\udce9"),
+    ],
+)
+def test_any_exception_reaches_java_with_its_message_and_place(raised, message):
+    def failing(_):
+        raise raised
+
+    step = java.as_java_function(failing)
+    futures = jpype.JClass("java.util.concurrent.CompletableFuture")
+    with pytest.raises(jpype.JException) as caught:
+        futures.completedFuture(java.to_java({})).thenApplyAsync(step).get()
+    thrown = caught.value.getCause()
+    assert thrown.getMessage() == message
+    assert thrown.getStackTrace()[0].getMethodName() == "failing"
+
+
+def test_only_a_function_becomes_one():
+    with pytest.raises(qj.InputError, match="Expected a function, got dict"):
+        java.as_java_function({})

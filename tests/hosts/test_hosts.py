@@ -1,14 +1,9 @@
 """The programs in examples/hosts, and what must never harm a host."""
 
-import importlib.util
-import os
 import re
 import runpy
 import signal
-import subprocess
-import sys
 import textwrap
-from pathlib import Path
 
 import jpype
 import numpy as np
@@ -17,16 +12,20 @@ import pytest
 import qavren_jvm as qj
 from qavren_jvm._backends.jvm.hosts.attach import TESTED_JPYPE_VERSIONS
 
-from support import ROOT, compile_java, java, minilm, ort_jar, python
+from support import NEWEST, ROOT, compile_java, doubler, minilm, ort_jar, python, saved, wheel
 
 EXAMPLES = ROOT / "examples/hosts"
-SUPPORT_JAR = Path(jpype.__file__).parents[1] / "org.jpype.jar"
+OWN_SESSION = """
+    qj.attach(); qj.attach(); import support
+    print(qj.OrtSession(support.doubler())([[1, 2, 3, 4]]))
+"""
 
 
 def assert_right_and_shared(output):
     feed = runpy.run_path(EXAMPLES / "embedding.py")["feed"]
-    with qj.OrtSession(minilm(), backend="native") as native:
-        expected = [native.run(feed(seed))["last_hidden_state"][0, 0, :4] for seed in range(8)]
+    backend = "native" if wheel() == NEWEST else "jvm"  # bits differ between releases
+    with qj.OrtSession(minilm(), backend=backend) as own:
+        expected = [own.run(feed(seed))["last_hidden_state"][0, 0, :4] for seed in range(8)]
     got = [line.split()[1:] for line in output.splitlines() if line.startswith("embedding")]
     np.testing.assert_array_equal(np.array(got, np.float32), expected)
     grown = int(re.search(r"grew by (-?\d+) MB", output)[1])
@@ -72,31 +71,39 @@ def test_attach_outside_a_host():
     assert "found no JVM" in python("import qavren_jvm as qj; qj.attach()", check=False).stderr
 
 
-@pytest.fixture(scope="module")
-def jep_host(tmp_path_factory):
-    package = Path(importlib.util.find_spec("jep").origin).parent
-    jars = [next(package.glob("jep-*.jar")), ort_jar()]
-    classes = compile_java(
-        tmp_path_factory.mktemp("jep"), EXAMPLES / "JepHost.java", classpath=jars
-    )
+@pytest.fixture
+def serve(start_host, tmp_path):
+    """Starts a host that lends a session to `code`, and prints our errors."""
 
-    def start(script, support=(SUPPORT_JAR,)):
-        arguments = [f"-Djava.library.path={package}", "JepHost", minilm(), script]
-        return subprocess.Popen(
-            java([classes, *jars, *support], *arguments),
-            env=os.environ | {"PYTHONPATH": os.pathsep.join([str(EXAMPLES), *sys.path])},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-        )
+    def start(bridge, code, model=None, options=()):
+        body = textwrap.indent(textwrap.dedent(code), "    ")
+        script = f"import qavren_jvm as qj\ntry:\n{body}\nexcept qj.QavrenError as e: print(e)\n"
+        (tmp_path / "script.py").write_text(script)
+        model = model or saved(tmp_path, doubler())
+        return start_host(bridge, "Service", model, tmp_path / "script.py", options=options)
 
     return start
 
 
+def output_of(host):
+    with host:
+        try:
+            output = host.communicate(timeout=60)[0]
+        finally:
+            host.kill()
+    assert host.returncode == 0, output
+    assert "Java still has its session" in output
+    return output
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT, None])
-def test_a_jep_host_keeps_its_session_signals_and_hooks(jep_host, ending):
-    with jep_host(EXAMPLES / "in_jep.py") as host:
+@pytest.mark.parametrize(
+    ("bridge", "ending"),
+    [("jep", signal.SIGTERM), ("jep", signal.SIGINT), ("jep", None), ("pemja", signal.SIGTERM)],
+)
+def test_a_host_keeps_its_session_signals_and_hooks(serve, bridge, ending):
+    code = "qj.attach(); import embedding; embedding.embed_from_threads(java_session)"
+    with serve(bridge, code, minilm()) as host:
         output = ""
         while "Java still has its session" not in output:
             line = host.stdout.readline()
@@ -110,31 +117,26 @@ def test_a_jep_host_keeps_its_session_signals_and_hooks(jep_host, ending):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("code", "support", "expected"),
+    ("bridge", "option", "code", "expected"),
     [
-        ("qj.OrtSession.from_java(java_session)", [SUPPORT_JAR], "attach() first"),
-        ("qj.ort_version()", [SUPPORT_JAR], "attach() first"),
-        ("qj.attach()", [], "org.jpype.jar"),
-        ("import jpype; jpype.__version__ = '9'; qj.attach()", [SUPPORT_JAR], "JPype1==1.8.1"),
-        (
-            "qj.attach(); qj.attach(); import support; "
-            "print(qj.OrtSession(support.doubler())([[1, 2, 3, 4]]), flush=True)",
-            [SUPPORT_JAR],
-            "[[2. 4. 6. 8.]]",
-        ),
+        ("jep", None, "qj.OrtSession.from_java(java_session)", "attach() first"),
+        ("pemja", None, "qj.ort_version()", "attach() first"),
+        ("jep", None, "import jpype; jpype.__version__ = '9'; qj.attach()", "JPype1==1.8.1"),
+        ("jep", "-Dsubinterpreter=true", "qj.attach()", "SharedInterpreter"),
+        ("pemja", "-Dsubinterpreter=true", "qj.attach()", "MULTI_THREAD"),
+        ("jep", "-Djava.system.class.loader=ClosedLoader", "qj.attach()", "org.jpype.jar"),
+        ("jep", None, OWN_SESSION, "[[2. 4. 6. 8.]]"),
+        ("pemja", "-Delsewhere=true", OWN_SESSION, "[[2. 4. 6. 8.]]"),
     ],
 )
-def test_nothing_kills_a_jep_host(jep_host, tmp_path, code, support, expected):
-    script = f"""
-        import qavren_jvm as qj
-        try:
-            {code}
-        except qj.QavrenError as error:
-            print(error, flush=True)
-    """
-    (tmp_path / "script.py").write_text(textwrap.dedent(script))
-    with jep_host(tmp_path / "script.py", support) as host:
-        output = host.communicate(timeout=60)[0]
-    assert host.returncode == 0
-    assert expected in output
-    assert "Java still has its session" in output
+def test_nothing_kills_a_host(serve, bridge, option, code, expected):
+    assert expected in output_of(serve(bridge, code, options=filter(None, [option])))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bridge", ["jep", "pemja"])
+def test_the_manuals_calls_work_unchanged_in_a_host(serve, tmp_path, bridge):
+    """That example passes our objects to methods that it calls through JPype."""
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/hosts.md").read_text(), re.S)[1]
+    example = example.replace('"model.onnx"', repr(str(tmp_path / "model.onnx")))
+    assert "[[2. 2. 2. 2.]]" in output_of(serve(bridge, f"qj.attach()\n{example}"))

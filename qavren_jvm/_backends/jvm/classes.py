@@ -6,7 +6,7 @@ import jpype
 
 _PACKAGES = {
     "java.lang": "IllegalStateException Integer Long Object Runnable RuntimeException System "
-    "Thread Void",
+    "ClassLoader ClassNotFoundException StackTraceElement Thread ThreadLocal Void",
     "java.lang.invoke": "MethodHandleProxies MethodHandles",
     "java.lang.reflect": "UndeclaredThrowableException",
     "java.nio": "ByteBuffer ByteOrder LongBuffer",

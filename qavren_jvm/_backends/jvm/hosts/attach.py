@@ -5,13 +5,12 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
 
 import _jpype
 import jpype
 import jpype.config
 
-from qavren_jvm._backends.jvm.classes import jdk
+from qavren_jvm._backends.jvm.hosts import bridges
 from qavren_jvm._backends.jvm.startup.jni import Jni, JniError, running_jvm
 from qavren_jvm._backends.jvm.startup.launch import jpype_jar
 from qavren_jvm.errors import SetupError, UnsupportedError
@@ -19,24 +18,30 @@ from qavren_jvm.errors import SetupError, UnsupportedError
 TESTED_JPYPE_VERSIONS = ("1.8.1",)
 
 _SIGNAL, _HANDLER = "sun/misc/Signal", "Lsun/misc/SignalHandler;"
-_HOOKS = "java/lang/ApplicationShutdownHooks"
+_HOOKS, _RUNTIME = "java/lang/ApplicationShutdownHooks", "java/lang/Runtime"
+_LOADER, _SUPPORT_CLASS = "java/lang/ClassLoader", "org/jpype/JPypeClassLoader"
+# What the JVM itself calls on the system class loader to add an agent's jar.
+_APPEND_TO_CLASS_PATH = "appendToClassPathForInstrumentation", "(Ljava/lang/String;)V"
 _lock = threading.Lock()
 
 
 def attach() -> None:
     with _lock:
+        _require_main_interpreter()
         if jpype.isJVMStarted():
             return
         if not (jvm := running_jvm()):
             raise SetupError(
                 "attach() found no JVM in this process.",
-                hint="It is for Python that Java started. Elsewhere the JVM starts on first use.",
+                hint="It is for Python that Jep or PemJa embeds. Py4J's JVM, as PySpark has, is in "
+                "another process. Elsewhere the JVM starts on first use.",
             )
         _require_tested_jpype()
         jni = Jni(jvm)
-        _require_support_jar(jni)
+        support_class = _support_class(jni)
         with _host_signals_kept(jni), _no_new_shutdown_hooks(jni):
-            _join(jni)
+            _join(jni, support_class)
+        bridges.connect()
 
 
 def _require_tested_jpype() -> None:
@@ -49,23 +54,45 @@ def _require_tested_jpype() -> None:
         )
 
 
-def _require_support_jar(jni: Jni) -> None:
+def _require_main_interpreter() -> None:
+    current, main = (
+        ctypes.PYFUNCTYPE(ctypes.c_void_p)((f"PyInterpreterState_{which}", ctypes.pythonapi))()
+        for which in ("Get", "Main")
+    )
+    if current != main:
+        raise UnsupportedError(
+            "This is a sub-interpreter, which neither JPype nor NumPy supports.",
+            hint="Use Jep's SharedInterpreter, or PemJa's ExecType.MULTI_THREAD.",
+        )
+
+
+def _support_class(jni: Jni) -> int:
+    """One of JPype's Java classes. Their jar joins the system class path if it is not there."""
+    with suppress(JniError):
+        return jni("FindClass", _SUPPORT_CLASS)
+    loader = jni.call_static(_LOADER, "getSystemClassLoader", f"()L{_LOADER};")
+    path = jni("NewStringUTF", str(jpype_jar()))
     try:
-        jni("FindClass", "org/jpype/JPypeClassLoader")
+        append = jni("GetMethodID", jni("GetObjectClass", loader), *_APPEND_TO_CLASS_PATH)
+        jni("CallVoidMethodA", loader, append, (ctypes.c_void_p * 1)(path))
+        return jni("FindClass", _SUPPORT_CLASS)
     except JniError as problem:
         raise SetupError(
-            "JPype's Java classes are not on the host's class path.",
+            "JPype's Java classes are not on the host's class path, and cannot be added to it.",
             hint=f"Add {jpype_jar()} to the host's -cp.",
         ) from problem
 
 
-def _join(jni: Jni) -> None:
+def _join(jni: Jni, support_class: int) -> None:
     jpype.config.onexit = False  # the JVM is the host's to stop
     library, module = ctypes.PyDLL(_jpype.__file__), ctypes.py_object(_jpype)
     library["_Z20PyJPModule_installGCP7_object"](module)
     library["_Z24PyJPModule_loadResourcesP7_object"](module)
     path = jni("NewStringUTF", _jpype.__file__)
-    jni.call_static("java/lang/System", "load", "(Ljava/lang/String;)V", path)
+    # `System.load` would give the library to the bridge's class loader, which may not be JPype's.
+    runtime = jni.call_static(_RUNTIME, "getRuntime", f"()L{_RUNTIME};")
+    signature = "(Ljava/lang/Class;Ljava/lang/String;)V"
+    jni.call(runtime, _RUNTIME, "load0", signature, support_class, path)
     context = ctypes.c_void_p.in_dll(library, "JPContext_global")
     library["_ZN9JPContext9attachJVMEP7JNIEnv_"](context, ctypes.c_void_p(jni.address))
     jpype._core.initializeResources()
@@ -105,14 +132,3 @@ def _no_new_shutdown_hooks(jni: Jni) -> Iterator[None]:
         jni.call(hooks, "java/util/Set", "retainAll", "(Ljava/util/Collection;)Z", before)
     finally:
         jni("MonitorExit", monitor)
-
-
-def from_bridge(value: Any) -> Any:
-    """JPype's object for one of Jep's. They meet in the one map that both can name."""
-    if isinstance(value, jpype.JObject) or "jep" not in sys.modules:
-        return value
-    if not hasattr(value, "java_name"):
-        return value
-    key = f"qavren_jvm.{threading.get_ident()}"
-    sys.modules["jep"].findClass("java.lang.System").getProperties().put(key, value)
-    return jdk.System.getProperties().remove(key)

@@ -9,7 +9,8 @@ import numpy as np
 
 from qavren_jvm._backends.jvm.capi import Ort, Reader, describe, writing
 from qavren_jvm._backends.jvm.classes import jdk
-from qavren_jvm._backends.jvm.hosts.attach import from_bridge
+from qavren_jvm._backends.jvm.hosts import bridges
+from qavren_jvm._backends.jvm.hosts.exceptions import java_exception
 from qavren_jvm._backends.jvm.options import JavaSessionOptions
 from qavren_jvm._backends.jvm.startup import process
 from qavren_jvm._backends.jvm.startup.runtime import default_ort, ort_of, refuse_foreign_jvm, start
@@ -19,22 +20,20 @@ from qavren_jvm.errors import ClosedError, InputError, UnsupportedError
 
 _RESULT = "OrtSession$Result"
 _VALUES = ("OnnxTensor", "OnnxSequence", "OnnxMap")
+_OBJECTS = ("OrtSession", "OrtEnvironment", _RESULT, *_VALUES)
 
 
 def expect(value: Any, *class_names: str) -> Any:
     """JPype's object for `value`, which must be of one of these classes of ONNX Runtime."""
-    refuse_foreign_jvm()
-    if jpype.isJVMStarted():
-        process.notice_thread()
-        value = from_bridge(value)
-    if not jpype.isJVMStarted() or _class_name(value) not in class_names:
+    value = _received(value)
+    if _class_name(value) not in class_names:
         expected = " or ".join(f"ai.onnxruntime.{name}" for name in class_names)
         raise InputError(f"Expected a Java {expected}, got {type(value).__name__}.")
     return value
 
 
 def to_numpy(value: Any) -> Any:
-    """A copy of an `OnnxTensor`, `OnnxSequence` or `OnnxMap`, or a dict of copies for a `Result`.
+    """A copy of an `OnnxTensor`, `OnnxSequence` or `OnnxMap`; a dict for a `Result` or a map.
 
     The Java object stays open, and its owner closes it.
     """
@@ -45,38 +44,42 @@ def to_java(value: Any, *, like: Any = None) -> Any:
     """A new `OnnxTensor` with a copy of an array, or a Java map of them for a dict of arrays.
 
     Whoever receives a tensor closes it. `like` is any object of the ONNX Runtime to use, for a host
-    that keeps it in a class loader of its own.
+    that keeps it in a class loader of its own. Under Jep or PemJa the result is that bridge's
+    object, and an object of ONNX Runtime's, such as `session.java`, is handed over with no copy.
     """
-    return process.setup.call(_to_java, _ort_like(like), value)
+    bridges.refuse_py4j(value)
+    if _class_name(java_object := bridges.from_host(value)) in _OBJECTS:
+        return bridges.to_host(java_object)
+    return bridges.to_host(process.setup.call(_to_java, _ort_like(like), value))
 
 
 def to_java_result(arrays: Mapping[str, Any], *, like: Any = None) -> Any:
     """A new `OrtSession.Result`, which closes its tensors when it is closed."""
+    bridges.refuse_py4j(arrays)
     ort = _ort_like(like)
-    return ort.result(process.setup.call(_to_java, ort, dict(arrays)))
+    return bridges.to_host(ort.result(process.setup.call(_to_java, ort, dict(arrays))))
 
 
 def as_java_function(function: Callable[[dict[str, Any]], Mapping[str, Any]]) -> Any:
     """A `Function<Map<String, OnnxTensor>, Map<String, OnnxTensor>>` that any Java thread may call.
 
     The Java caller closes both the tensors that it passes and those that it gets back. A Python
-    exception arrives as a `RuntimeException` with its message.
+    exception arrives as a `RuntimeException` with its message. The function outlives the Jep or
+    PemJa interpreter that made it.
     """
+    if not callable(function):
+        raise InputError(f"Expected a function, got {type(function).__name__}.")
 
     def apply(tensors: Any) -> Any:
         try:
-            given = {str(entry.getKey()): entry.getValue() for entry in tensors.entrySet()}
-            results = function({name: to_numpy(value) for name, value in given.items()})
-            if not isinstance(results, Mapping):
-                raise TypeError(f"expected a dict of arrays, got {type(results).__name__}")
-            return to_java(results, like=next(iter(given.values()), None))
-        except Exception as problem:
-            message = f"{type(problem).__name__}: {problem}"
-            raise jdk.RuntimeException(message) from problem
+            return _apply(function, tensors)
+        except BaseException as problem:  # even `SystemExit`, which is not to end the host
+            raise java_exception(problem) from problem
 
     start()
+    process.notice_thread()
     interface = jdk.Function
-    return jpype.JObject(jpype.JProxy(interface, dict={"apply": apply}), interface)
+    return bridges.to_host(jpype.JObject(jpype.JProxy(interface, dict={"apply": apply}), interface))
 
 
 def options_to_java(options: SessionOptions) -> Any:
@@ -86,22 +89,61 @@ def options_to_java(options: SessionOptions) -> Any:
             hint="Add them in Java, from tensors made by qavren_jvm.java.to_java, and close those "
             "after the session.",
         )
-    return JavaSessionOptions(default_ort(), options).java
+    return bridges.to_host(JavaSessionOptions(_ort_like(None), options).java)
+
+
+def _received(value: Any) -> Any:
+    bridges.refuse_py4j(value)
+    refuse_foreign_jvm()
+    process.notice_thread()
+    return bridges.from_host(value)
+
+
+def _apply(function: Callable[[dict[str, Any]], Mapping[str, Any]], tensors: Any) -> Any:
+    bridges.prepare_thread()
+    if not isinstance(tensors, jdk.Map):
+        # Python may have called the bridge's wrapper with JPype's map, which it wraps opaquely.
+        tensors = bridges.to_host(tensors)
+    if not isinstance(tensors, jdk.Map):
+        raise TypeError(f"expected a map of tensors, got {type(tensors).__name__}")
+    results = function(to_numpy(tensors))
+    if not isinstance(results, Mapping):
+        raise TypeError(f"expected a dict of arrays, got {type(results).__name__}")
+    return process.setup.call(_to_java, _ort_like(next(iter(tensors.values()), None)), results)
 
 
 def _class_name(value: Any) -> str | None:
-    if not isinstance(value, jpype.JObject):
+    if not jpype.isJVMStarted() or not isinstance(value, jpype.JObject):
         return None
     return str(value.getClass().getName()).removeprefix("ai.onnxruntime.")
 
 
 def _ort_like(like: Any) -> Ort:
-    if like is None:
-        return default_ort()
-    return ort_of(expect(like, "OrtSession", "OrtEnvironment", _RESULT, *_VALUES))
+    if like is not None:
+        return ort_of(expect(like, *_OBJECTS))
+    return (bridges.is_embedded() and _plugins_ort()) or default_ort()
+
+
+def _plugins_ort() -> Ort | None:
+    """The one that the host's calling thread sees beyond the system class path, as in Flink."""
+    process.notice_thread()
+    loader, system = (
+        jdk.Thread.currentThread().getContextClassLoader(),
+        jdk.ClassLoader.getSystemClassLoader(),
+    )
+    if loader is None or loader == system:
+        return None
+    try:
+        types = loader.loadClass("ai.onnxruntime.OnnxJavaType")
+    except jdk.ClassNotFoundException:
+        return None
+    return None if types.getClassLoader() == system else ort_of(types.getEnumConstants()[0])
 
 
 def _to_numpy(value: Any) -> Any:
+    value = _received(value)
+    if isinstance(value, Mapping):  # Java's maps too
+        return {str(name): _to_numpy(each) for name, each in value.items()}
     value = expect(value, _RESULT, *_VALUES)
     ort, class_name = ort_of(value), str(_class_name(value))
     if ort.is_closed(class_name, value):
@@ -127,6 +169,7 @@ def _to_java(ort: Ort, value: Any) -> Any:
 
 
 def _tensor(ort: Ort, name: str, value: Any) -> Any:
+    bridges.refuse_py4j(value)
     element, array = conform_tensor(name, value, np.asarray(value))
     info = ort.tensor_info(element.name, array.shape)
     return ort.tensor(writing.copy_tensor(ort.api, element, array).disown(), info)

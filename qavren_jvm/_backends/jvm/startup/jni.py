@@ -14,9 +14,11 @@ _POSITIONS = {  # in `JNINativeInterface`
     "FindClass": 6,
     "ExceptionClear": 17,
     "NewObjectA": 30,
+    "GetObjectClass": 31,
     "GetMethodID": 33,
     "CallObjectMethodA": 36,
     "CallBooleanMethodA": 39,
+    "CallVoidMethodA": 63,
     "GetStaticMethodID": 113,
     "CallStaticObjectMethodA": 116,
     "CallStaticVoidMethodA": 143,
@@ -73,8 +75,8 @@ class Jni:
 
     def call(self, target: int, class_name: str, name: str, signature: str, *arguments: int) -> int:
         method = self("GetMethodID", self("FindClass", class_name), name, signature)
-        function = "CallBooleanMethodA" if signature.endswith(")Z") else "CallObjectMethodA"
-        return self(function, target, method, _values(arguments))
+        result = {")Z": "Boolean", ")V": "Void"}.get(signature[-2:], "Object")
+        return self(f"Call{result}MethodA", target, method, _values(arguments))
 
     def call_static(self, class_name: str, name: str, signature: str, *arguments: int) -> int:
         owner = self("FindClass", class_name)
