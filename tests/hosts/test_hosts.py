@@ -12,12 +12,32 @@ import pytest
 import qavren_jvm as qj
 from qavren_jvm._backends.jvm.hosts.attach import TESTED_JPYPE_VERSIONS
 
-from support import NEWEST, ROOT, compile_java, doubler, minilm, ort_jar, python, saved, wheel
+from support import (
+    EVERY_PATH,
+    NEWEST,
+    ROOT,
+    compile_java,
+    doubler,
+    minilm,
+    ort_jar,
+    python,
+    saved,
+    wheel,
+)
 
 EXAMPLES = ROOT / "examples/hosts"
-OWN_SESSION = """
-    qj.attach(); qj.attach(); import support
-    print(qj.OrtSession(support.doubler())([[1, 2, 3, 4]]))
+OWN_SESSION = f"""
+    import pytest
+    from qavren_jvm import java
+    qj.attach()
+    qj.attach()
+    model = bytes.fromhex("{doubler().hex()}")
+    with pytest.raises(qj.ModelError):  # which Java throws
+        qj.OrtSession(model.replace(b"Add", b"Odd"))
+    with pytest.raises(Exception, match="KeyError: 'x'"):
+        java.as_java_function(lambda tensors: tensors["x"]).apply(java.to_java({{}}))
+    session = qj.OrtSession(model)
+    print([session([[1, 2, 3, 4]]) for _ in range({len(EVERY_PATH)})][-1])
 """
 
 
@@ -125,12 +145,19 @@ def test_a_host_keeps_its_session_signals_and_hooks(serve, bridge, ending):
         ("jep", "-Dsubinterpreter=true", "qj.attach()", "SharedInterpreter"),
         ("pemja", "-Dsubinterpreter=true", "qj.attach()", "MULTI_THREAD"),
         ("jep", "-Djava.system.class.loader=ClosedLoader", "qj.attach()", "org.jpype.jar"),
-        ("jep", None, OWN_SESSION, "[[2. 4. 6. 8.]]"),
-        ("pemja", "-Delsewhere=true", OWN_SESSION, "[[2. 4. 6. 8.]]"),
     ],
 )
 def test_nothing_kills_a_host(serve, bridge, option, code, expected):
     assert expected in output_of(serve(bridge, code, options=filter(None, [option])))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("bridge", "options"),
+    [("jep", []), ("pemja", ["-Dsecond=true"]), ("pemja", ["-Delsewhere=true"])],
+)
+def test_any_interpreter_can_attach_and_open_a_session(serve, bridge, options):
+    assert "[[2. 4. 6. 8.]]" in output_of(serve(bridge, OWN_SESSION, options=options))
 
 
 @pytest.mark.slow

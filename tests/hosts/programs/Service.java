@@ -9,7 +9,8 @@ public class Service {
   public static void main(String[] args) throws Exception {
     Runtime.getRuntime().addShutdownHook(new Thread(Service::shutDownSlowly));
     OrtSession session = OrtEnvironment.getEnvironment().createSession(args[0]);
-    try (Python python = Python.open()) {
+    try (Python idle = Boolean.getBoolean("second") ? Python.open() : null;
+        Python python = Python.open()) {
       python.set("java_session", session);
       String script = Files.readString(Path.of(args[1]));
       if (Boolean.getBoolean("elsewhere")) { // PemJa lets any thread use an interpreter

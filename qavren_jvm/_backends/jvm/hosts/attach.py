@@ -3,7 +3,8 @@
 import ctypes
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 
 import _jpype
@@ -40,7 +41,7 @@ def attach() -> None:
         jni = Jni(jvm)
         support_class = _support_class(jni)
         with _host_signals_kept(jni), _no_new_shutdown_hooks(jni):
-            _join(jni, support_class)
+            _in_this_threads_own_state(lambda: _join(jni, support_class))
         bridges.connect()
 
 
@@ -81,6 +82,24 @@ def _support_class(jni: Jni) -> int:
             "JPype's Java classes are not on the host's class path, and cannot be added to it.",
             hint=f"Add {jpype_jar()} to the host's -cp.",
         ) from problem
+
+
+def _in_this_threads_own_state(work: Callable[[], None]) -> None:
+    """PemJa can run code in a Python thread state other than the one that its thread is bound to.
+
+    JPype's start would then wait for the GIL that it holds. A C callback enters the bound state.
+    """
+    outcome = Future[None]()
+
+    def callback() -> None:
+        try:
+            work()
+            outcome.set_result(None)
+        except BaseException as problem:  # ctypes would only print it
+            outcome.set_exception(problem)
+
+    ctypes.CFUNCTYPE(None)(callback)()
+    outcome.result()
 
 
 def _join(jni: Jni, support_class: int) -> None:
