@@ -95,7 +95,8 @@ def options_to_java(options: SessionOptions) -> Any:
 def _received(value: Any) -> Any:
     bridges.refuse_py4j(value)
     refuse_foreign_jvm()
-    process.notice_thread()
+    if jpype.isJVMStarted():
+        process.notice_thread()
     return bridges.from_host(value)
 
 
