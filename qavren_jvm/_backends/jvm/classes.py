@@ -5,8 +5,8 @@ from typing import Any
 import jpype
 
 _PACKAGES = {
-    "java.lang": "Class IllegalStateException Integer Long Object Runnable RuntimeException "
-    "System Thread Void",
+    "java.lang": "Class ClassLoader ClassNotFoundException IllegalStateException Integer Long "
+    "Object Runnable RuntimeException StackTraceElement System Thread ThreadLocal Void",
     "java.lang.invoke": "MethodHandleProxies MethodHandles",
     "java.lang.reflect": "UndeclaredThrowableException",
     "java.nio": "Buffer ByteBuffer ByteOrder LongBuffer",
