@@ -43,6 +43,11 @@ class Ort:
     def environment(self) -> Any:
         return self["OrtEnvironment"].getEnvironment()
 
+    def set_log_level(self, level: LogLevel) -> None:
+        """Java takes a level only as it creates the environment."""
+        environment = self.handle("OrtEnvironment", self.environment)
+        self.api.call("UpdateEnvWithCustomLogLevel", environment, level.value)
+
     def available_providers(self) -> list[str]:
         return [str(each.getName()) for each in self["OrtEnvironment"].getAvailableProviders()]
 

@@ -74,10 +74,12 @@ _FUNCTIONS = {
     "ModelMetadataGetGraphDescription": (158, 3),
     "AddRunConfigEntry": (165, 3),
     "SessionOptionsAppendExecutionProvider": (216, 5),
+    "UpdateEnvWithCustomLogLevel": (226, 2),
     "RegisterCustomOpsLibrary_V2": (228, 2),
     "CastTypeInfoToOptionalTypeInfo": (250, 2),
     "GetOptionalContainedTypeInfo": (251, 2),
     "GetResizedStringTensorElementBuffer": (252, 4),
+    "GetBuildInfoString": (254, 0),
 }
 _CODES = "OK FAIL INVALID_ARGUMENT NO_SUCHFILE NO_MODEL ENGINE_ERROR RUNTIME_EXCEPTION"
 _CODES += " INVALID_PROTOBUF MODEL_LOADED NOT_IMPLEMENTED INVALID_GRAPH EP_FAIL"
