@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,9 @@ from qavren_jvm._options.enums import LogLevel
 from qavren_jvm.errors import SetupError
 
 _POOL_SIZES = ("global_intra_op_threads", "global_inter_op_threads")
-ENVIRONMENT_SETTINGS = ("telemetry", "log_level", *_POOL_SIZES)
+ENVIRONMENT_SETTINGS = ("telemetry", *_POOL_SIZES)
+log_level_setters: list[Callable[[LogLevel], None]] = []
+"""One for each copy of ONNX Runtime that has started, as its log level can still change."""
 
 
 def parse_version(value: Any) -> str:
@@ -96,6 +99,8 @@ def configure(**changes: Any) -> None:
         if given.keys() & _JAR_CHOICES:
             _configured.update(dict.fromkeys(_JAR_CHOICES))  # over an earlier choice, or a variable
         _configured.update({name: getattr(wanted, name) for name in given})
+    for set_log_level in log_level_setters if "log_level" in given else ():
+        set_log_level(wanted.log_level)
 
 
 def current_settings() -> Settings:

@@ -12,7 +12,12 @@ from qavren_jvm._backends.jvm.classes import jdk
 from qavren_jvm._backends.jvm.startup import jni, process
 from qavren_jvm._backends.jvm.startup.launch import launch
 from qavren_jvm._options import LogLevel, Settings, current_settings
-from qavren_jvm._options.settings import ENVIRONMENT_SETTINGS, note_in_force, require_running
+from qavren_jvm._options.settings import (
+    ENVIRONMENT_SETTINGS,
+    log_level_setters,
+    note_in_force,
+    require_running,
+)
 from qavren_jvm.errors import SetupError
 
 _lock = threading.RLock()
@@ -98,6 +103,7 @@ def _join(settings: Settings) -> Ort:
     require_running("ort_version", settings.ort_version or ort.version, ort.version)
     names = ("artifact", "classpath", "jvm_args", *ENVIRONMENT_SETTINGS)
     note_in_force(settings, *names, ort_version=ort.version, jar=jar, java_home=home)
+    log_level_setters.append(lambda level: default_ort().set_log_level(level))
     if process.runs_only_ort:
         ort.remove_unused_temporary_folder()
     return ort
