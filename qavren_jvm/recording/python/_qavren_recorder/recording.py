@@ -117,7 +117,8 @@ class Recording:
 
 def _release() -> str:
     """Without the suffix of a nightly build, or of a vendor's."""
-    version = sys.modules["onnxruntime"].__version__
+    module = sys.modules["onnxruntime"]
+    version = getattr(module, "__wrapped__", module).__version__  # the wheel's, after install()
     return ".".join(re.findall(r"\d+", version)[:3])
 
 
