@@ -4,6 +4,7 @@ from typing import Any
 
 from qavren_jvm._backends.native.runtime import onnxruntime
 from qavren_jvm._backends.protocol import BackendName
+from qavren_jvm._options.providers import by_priority
 from qavren_jvm.errors import OptionsError
 
 
@@ -13,10 +14,10 @@ def ort_version(backend: BackendName = "jvm") -> str:
 
 
 def available_providers(backend: BackendName = "jvm") -> list[str]:
-    """The execution providers that are built into a backend, which this starts."""
+    """The execution providers that are built into a backend, which this starts. Best first."""
     if checked_name(backend) == "native":
         return list(onnxruntime().get_available_providers())
-    return list(_jvm().available_providers())
+    return by_priority(_jvm().available_providers())  # Java lists the CPU first
 
 
 def _jvm() -> Any:

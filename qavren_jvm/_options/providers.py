@@ -1,6 +1,6 @@
 """Execution providers: what the user asks for, and what a session gets."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
@@ -23,6 +23,12 @@ JAVA_PROVIDERS = {
     "addXnnpack": ("XnnpackExecutionProvider", None),
 }
 """By Java's method: the provider, and the option that a lone argument stands for."""
+_BY_PRIORITY = """
+    NvTensorRTRTX Tensorrt CUDA MIGraphX ROCM OpenVINO Dnnl VitisAI QNN Nnapi VSINPU Js CoreML ACL
+    Dml Rknpu WebNN WebGpu Xnnpack CANN Azure CPU
+"""
+ALL_PROVIDERS = tuple(f"{name}ExecutionProvider" for name in _BY_PRIORITY.split())
+"""In ONNX Runtime's order of priority, as its `get_execution_providers.cc` has them."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,12 @@ class Provider:
 def short_name(name: str) -> str:
     short = name.lower().removesuffix("executionprovider").replace("_", "")
     return "dml" if short == "directml" else short
+
+
+def by_priority(names: Iterable[str]) -> list[str]:
+    """The best first and the CPU last. A provider that is new to us comes just before the CPU."""
+    ranks = {short_name(name): rank for rank, name in enumerate(ALL_PROVIDERS)}
+    return sorted(names, key=lambda name: (name == CPU, ranks.get(short_name(name), len(ranks))))
 
 
 class Negotiation:

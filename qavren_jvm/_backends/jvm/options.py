@@ -9,8 +9,10 @@ from typing import Any
 import jpype
 import numpy as np
 
+from qavren_jvm._artifacts.ort_jar import version_key
 from qavren_jvm._backends.jvm.capi import Ort, Value, writing
 from qavren_jvm._backends.jvm.classes import jdk
+from qavren_jvm._backends.jvm.coreml import coreml_flags
 from qavren_jvm._model import element_of
 from qavren_jvm._options import Declared, Negotiation, OrtEnum, Provider, SessionOptions, parsing
 from qavren_jvm._options.declaration import Setters, setter_calls
@@ -67,6 +69,8 @@ class JavaSessionOptions:
                 for entry in options.items():
                     configured.add(*entry)
                 getattr(self.java, method)(configured)
+        elif name == "coreml" and version_key(self._ort.version) < (1, 21):
+            self.java.addCoreML(coreml_flags(self._ort, options))
         elif key:
             if unknown := options.keys() - {key}:
                 raise ValueError(f"Java's {method} takes only {key}, not {sorted(unknown)}")
