@@ -1,37 +1,39 @@
-"""`import qavren_jvm.onnxruntime as ort`: onnxruntime's own names, running on the JVM."""
+"""onnxruntime's own names, running on the JVM.
 
-import qavren_jvm as qj
+Write `import qavren_jvm.onnxruntime as ort`, or call `install()` for code that you cannot edit.
+"""
+
+from qavren_jvm.onnxruntime import capi
+from qavren_jvm.onnxruntime._descriptions import ModelMetadata, NodeArg
+from qavren_jvm.onnxruntime._functions import (
+    disable_telemetry_events,
+    enable_telemetry_events,
+    get_all_providers,
+    get_available_providers,
+    get_build_info,
+    get_device,
+    get_version_string,
+    has_collective_ops,
+    preload_dlls,
+    set_default_logger_severity,
+    set_default_logger_verbosity,
+    set_global_thread_pool_sizes,
+)
+from qavren_jvm.onnxruntime._install import install
+from qavren_jvm.onnxruntime._io_binding import IOBinding
 from qavren_jvm.onnxruntime._options import (
     ExecutionMode,
+    ExecutionOrder,
     GraphOptimizationLevel,
     RunOptions,
     SessionOptions,
 )
+from qavren_jvm.onnxruntime._seeds import set_seed
 from qavren_jvm.onnxruntime._session import InferenceSession
-from qavren_jvm.onnxruntime._values import ModelMetadata, NodeArg, OrtValue
-
-
-def get_available_providers() -> list[str]:
-    return qj.available_providers()
-
-
-def get_device() -> str:
-    return "GPU" if "CUDAExecutionProvider" in get_available_providers() else "CPU"
-
-
-def get_version_string() -> str:
-    return qj.ort_version()
-
-
-def set_default_logger_severity(severity: int) -> None:
-    qj.configure(log_level=str(severity))
-
-
-def disable_telemetry_events() -> None:
-    qj.configure(telemetry=False)
+from qavren_jvm.onnxruntime._values import OrtValue, copy_tensors
 
 
 def __getattr__(name: str) -> str:
     if name == "__version__":  # looked up late, because it starts the JVM
         return get_version_string()
-    raise AttributeError(f"qavren_jvm.onnxruntime has no {name!r}; see docs/api-map.md")
+    raise AttributeError(f"qavren_jvm.onnxruntime has no {name!r}; see docs/from-python.md")
