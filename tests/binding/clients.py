@@ -39,9 +39,7 @@ def static_calibration(folder):
 
     class Batches(quantization.CalibrationDataReader):
         def __init__(self):
-            self._rows = iter(
-                np.random.default_rng(0).normal(size=(30, 1, 3, 32, 32)).astype(np.float32)
-            )
+            self._rows = iter(np.random.default_rng(0).random((30, 1, 3, 32, 32), np.float32))
 
         def get_next(self):
             return next(({"pixels": row} for row in self._rows), None)

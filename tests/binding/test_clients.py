@@ -38,7 +38,7 @@ def results_of(client, engine, folder):
 @pytest.mark.parametrize("client", CLIENTS)
 def test_a_client_runs_on_the_jvm_alone_and_gives_the_same(client, tmp_path):
     if not importlib.util.find_spec(CLIENTS[client]):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {CLIENTS[client]}")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs the packages of clients.txt")
     theirs, their_runs = results_of(client, "wheel", tmp_path)
     ours, our_runs = results_of(client, "jvm", tmp_path)
     assert their_runs["python"] > 0
