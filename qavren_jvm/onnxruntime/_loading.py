@@ -24,13 +24,19 @@ def options_for(
         _require_jar((1, 18), "disabled_optimizers")
         options = _with_entry(options, _DISABLED_OPTIMIZERS, ";".join(disabled_optimizers))
     overrides = effective_overrides(source, options.free_dimension_overrides)
-    initializers = _without(_absent_initializers(source, options), options.initializers)
-    return replace(options, free_dimension_overrides=overrides, initializers=initializers)
+    if overrides != options.free_dimension_overrides:  # only then, as `replace` copies weights
+        options = replace(options, free_dimension_overrides=overrides)
+    if absent := _absent_initializers(source, options):
+        options = replace(options, initializers=_without(absent, options.initializers))
+    return options
 
 
 def load(source: ModelSource, options: qj.SessionOptions, seed: int | None) -> qj.OrtSession:
     if seed is not None and seed_nodes(model := read_model(source), seed):
         assert model
+        if options.optimized_model_path:  # the saved model must not keep our seeds
+            qj.OrtSession(source, replace(options, profile_prefix=None)).close()
+            options = replace(options, optimized_model_path=None)
         return _load_changed(model, source, options)
     return qj.OrtSession(source, options)
 

@@ -71,7 +71,8 @@ class _MutableOptions:
 
     def _entry(self, key: str) -> str:
         if key not in self._added.get("config_entries", {}):
-            raise RuntimeError(f"The options have no configuration with key: {key}")
+            message = f"The options have no configuration with key: {key}"
+            raise also(RuntimeError, qj.OptionsError(message))
         return str(self._added["config_entries"][key])
 
     def _arguments(self) -> dict[str, Any]:
@@ -130,13 +131,16 @@ class SessionOptions(_MutableOptions):
             raise as_status("ORT_FAIL", error) from problem
         self._added.setdefault("custom_op_libraries", []).append(path)
 
-    def _freeze(self) -> qj.SessionOptions:
+    def _freeze(self, providers: Sequence[qj.Provider]) -> qj.SessionOptions:
+        """Any `providers` take the place of those that were added here."""
         if not self.use_per_session_threads and not current_settings().global_threads:
             raise qj.OptionsError(
                 "use_per_session_threads is off, but there are no global thread pools.",
                 hint="Call set_global_thread_pool_sizes before the first session.",
             )
         arguments = self._arguments()
+        if providers:
+            arguments["providers"] = providers
         arguments["profile_prefix"] = self.profile_file_prefix if self.enable_profiling else None
         for name in arguments.keys() & {"intra_op_threads", "inter_op_threads"}:
             arguments[name] = max(arguments[name], 0)  # -1 is a common way to ask for the default

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import qavren_jvm as qj
-from qavren_jvm.onnxruntime._errors import also, as_run_error, raising_also
+from qavren_jvm.onnxruntime._errors import also, as_run_error
 from qavren_jvm.onnxruntime._io_binding import IOBinding
 from qavren_jvm.onnxruntime._loaded import LoadedModel, load_on_cpu
 from qavren_jvm.onnxruntime._options import RunOptions, foreign_options
@@ -67,15 +67,17 @@ class Session:
     ) -> None:
         if iobinding._session is not self:
             raise qj.InputError("This IOBinding belongs to another session.")
-        if not isinstance(run_options, RunOptions | None):
+        if run_options is not None and not isinstance(run_options, RunOptions):
             raise foreign_options(run_options, RunOptions)
         call = iobinding._inputs, tuple(iobinding._outputs), run_options and run_options._frozen
-        with raising_also(RuntimeError):  # here onnxruntime has one class for every fault
+        try:
             try:
                 results = self._run_on_jvm(*call)
             except (qj.InputError, qj.RunError) as error:
                 results = self._run_again(error, *call)
             iobinding._receive(results)
+        except qj.QavrenError as error:  # here onnxruntime has one class for every fault
+            raise also(RuntimeError, error) from error
 
     def run_async(
         self,

@@ -3,7 +3,6 @@
 import os
 import warnings
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import qavren_jvm as qj
@@ -97,9 +96,8 @@ class InferenceSession(Session):
     def _load_on_jvm(self, providers: list[qj.Provider]) -> None:
         source = self._model_source
         try:
-            options = options_for(source, self._sess_options._freeze(), self._disabled_optimizers)
-            if providers:
-                options = replace(options, providers=providers)
+            given = self._sess_options._freeze(providers)
+            options = options_for(source, given, self._disabled_optimizers)
             self._adopt_model(load_model(source, options, fallback=self._enable_fallback))
         except qj.QavrenError as error:
             raise as_status(error.code, error) from error

@@ -11,7 +11,7 @@ from onnxruntime.datasets import get_example
 import qavren_jvm as qj
 import qavren_jvm.onnxruntime as drop_in
 
-from support import ROOT, at_least, doubler, endless, model, python, saved
+from support import NEWEST, ROOT, at_least, doubler, endless, model, python, saved, wheel
 
 IRIS = get_example("logreg_iris.onnx")
 FLOWERS = {"float_input": np.arange(6, dtype=np.float32).reshape(3, 2)}
@@ -112,6 +112,7 @@ def public(owner):
     return {name for name in dir(owner) if not name.startswith("_")}
 
 
+@pytest.mark.skipif(wheel() != NEWEST, reason="a newer wheel has names that no jar has yet")
 def test_the_wheels_names_are_here_or_in_the_manual():
     lacking = (ROOT / "docs/from-python.md").read_text().split("## What is missing")[1]
     options = ("SessionOptions", "RunOptions")
@@ -204,6 +205,9 @@ def test_a_seed_gives_the_wheels_random_numbers(tmp_path):
         large = draws(drop_in, 2**40 + 5)
         assert (large == draws(drop_in, 2**40 + 5)).all()
         assert not np.allclose(large[:, 0] + 1, large[:, 1])
+        (options := drop_in.SessionOptions()).optimized_model_filepath = sys.argv[1] + ".saved"
+        drop_in.InferenceSession(sys.argv[1], options)
+        assert b"seed" not in open(options.optimized_model_filepath, "rb").read()
     """
     python(code, saved(tmp_path, model(RANDOM)))
 

@@ -18,7 +18,7 @@ def onnxruntime() -> Any:
 
 
 def imported_module() -> Any:
-    """What `import onnxruntime` gives. Every setting can still change after this."""
+    """What `import onnxruntime` gives. Unlike `onnxruntime()`, it puts no setting in force."""
     current_settings().apply_telemetry()
     import onnxruntime as ort
 
