@@ -9,18 +9,6 @@ from qavren_jvm._model.reading import ModelProto
 from qavren_jvm._model.source import ModelSource
 
 
-def may_have_external_data(path: Path) -> bool:
-    """Answers without parsing, which would take as much memory as the model."""
-    key = b"\x0a\x08location"  # the entry that every external tensor has, as protobuf writes it
-    with path.open("rb") as file:
-        tail = b""
-        while chunk := file.read(1 << 20):
-            if key in tail + chunk:
-                return True
-            tail = chunk[-len(key) :]
-    return False
-
-
 def external_locations(model: ModelProto) -> list[str]:
     external = (each for each in all_tensors(model) if each.data_location == each.EXTERNAL)
     entries = (entry for tensor in external for entry in tensor.external_data)

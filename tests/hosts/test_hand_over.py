@@ -67,7 +67,4 @@ def test_a_host_gets_its_own_objects(start_host, tmp_path, bridge, loaded):
     outcomes = dict(line.partition(": ")[::2] for line in output.splitlines())
     assert int(outcomes.pop("grown")) < 40  # of the 600 MB that were handed over
     beside = {"interpreter beside": DOUBLED + DOUBLED_TWICE} if bridge == "pemja" else {}
-    if "OnnxValue; is not found" in outcomes["result"]:
-        assert outcomes | {"result": X} == EXPECTED | beside
-        pytest.xfail("Ort.result looks its array class up by name, which misses a plug-in's")
     assert outcomes == EXPECTED | beside

@@ -43,6 +43,11 @@ class Ort:
     def environment(self) -> Any:
         return self["OrtEnvironment"].getEnvironment()
 
+    def set_log_level(self, level: LogLevel) -> None:
+        """Java takes a level only as it creates the environment."""
+        environment = self.handle("OrtEnvironment", self.environment)
+        self.api.call("UpdateEnvWithCustomLogLevel", environment, level.value)
+
     def available_providers(self) -> list[str]:
         return [str(each.getName()) for each in self["OrtEnvironment"].getAvailableProviders()]
 
@@ -93,7 +98,9 @@ class Ort:
 
     def result(self, tensors: Any) -> Any:
         """A `Result` that owns the tensors of a Java map."""
-        names, values, flags = jpype.JString[:], self["OnnxValue"][:], jpype.JBoolean[:]
+        names, flags = jpype.JString[:], jpype.JBoolean[:]
+        # Not `[:]`, which looks the array class up by name and misses a child class loader's.
+        values = jpype.JClass(self["OnnxValue"].class_.arrayType())
         construct = self._private_constructor("OrtSession$Result", names, values, flags).newInstance
         owned = flags([True] * tensors.size())
         return construct(names(list(tensors.keySet())), values(list(tensors.values())), owned)

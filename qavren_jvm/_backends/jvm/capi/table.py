@@ -76,10 +76,12 @@ FUNCTIONS = {
     "ModelMetadataGetGraphDescription": (158, 3),
     "AddRunConfigEntry": (165, 3),
     "SessionOptionsAppendExecutionProvider": (216, 5),
+    "UpdateEnvWithCustomLogLevel": (226, 2),
     "RegisterCustomOpsLibrary_V2": (228, 2),
     "CastTypeInfoToOptionalTypeInfo": (250, 2),
     "GetOptionalContainedTypeInfo": (251, 2),
     "GetResizedStringTensorElementBuffer": (252, 4),
+    "GetBuildInfoString": (254, 0),
     # The oldest jars lack these.
     "GetKeyValue": (297, 2),
     "ReleaseKeyValuePairs": (300, 1),
