@@ -138,10 +138,11 @@ def functions_called(work, *arguments):
 
 def python(code, *args, check=True, timeout=120, **environment):
     """Run `code` in a new interpreter, which can import this module."""
-    path = filter(None, [str(ROOT / "tests"), os.environ.get("PYTHONPATH")])
+    environment = os.environ | environment
+    path = filter(None, [str(ROOT / "tests"), environment.get("PYTHONPATH")])
     finished = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code), *map(str, args)],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(path)} | environment,
+        env=environment | {"PYTHONPATH": os.pathsep.join(path)},
         capture_output=True,
         text=True,
         timeout=timeout,

@@ -1,5 +1,6 @@
 """`RunOptions`, and the switch that stops runs."""
 
+import threading
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -9,7 +10,6 @@ from qavren_jvm._frozen import FrozenMap
 from qavren_jvm._options import parsing
 from qavren_jvm._options.declaration import Declared, Setters, changed, option, setter_calls
 from qavren_jvm._options.enums import LogLevel
-from qavren_jvm._threads import RLock
 
 
 class Switch:
@@ -18,7 +18,7 @@ class Switch:
     def __init__(self) -> None:
         self.tripped = False
         self._stops: list[Callable[[], None]] = []
-        self._lock = RLock()  # re-entrant, as a signal handler may trip it
+        self._lock = threading.RLock()  # re-entrant, as a signal handler may trip it
 
     def trip(self) -> None:
         with self._lock:

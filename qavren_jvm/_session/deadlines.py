@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from qavren_jvm._threads import Lock, RLock, start_thread
+from qavren_jvm._backends.threads import Lock, RLock, start_thread
 
 
 class Deadlines:

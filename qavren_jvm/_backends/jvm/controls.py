@@ -5,9 +5,9 @@ from typing import Any
 from qavren_jvm._backends.jvm.capi import Ort
 from qavren_jvm._backends.jvm.options import apply
 from qavren_jvm._backends.jvm.startup import process
+from qavren_jvm._backends.threads import RLock
 from qavren_jvm._options import RunOptions
 from qavren_jvm._options.run import QUIET
-from qavren_jvm._threads import RLock
 
 _CLASS = "OrtSession$RunOptions"
 _MAX_IDLE = 16
