@@ -13,6 +13,7 @@ test: .venv/test.installed
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
 
 test-slow: .venv/dev.installed
+	$(BIN)/python -m pip install --quiet --no-deps --requirement tests/binding/clients.txt
 	$(BIN)/pytest -q -n 2 -m slow
 
 lint: .venv/dev.installed
@@ -20,7 +21,8 @@ lint: .venv/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/dev.installed
+bench: .venv/bench.installed
+	$(BIN)/python -m pip install --quiet --no-deps silero-vad  # only its model, without PyTorch
 	$(BIN)/python -m compileall -q qavren_jvm  # as an installed wheel has it
 	PYTHONPATH=tests $(BIN)/python -m benchmarks $(SUITES)
 

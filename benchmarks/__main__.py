@@ -9,6 +9,8 @@ import sys
 from support import ROOT
 
 SUITES = [
+    "models",
+    "datasets",
     "calls",
     "interfaces",
     "startup",

@@ -62,7 +62,9 @@ class RandomGraph:
             values[f"v{index}"] = gives
         chosen = chance.sample(list(values), chance.randint(1, min(3, len(values))))
         outputs = {name: f"{values[name]}[n, 3]" for name in chosen}  # which may be inputs too
-        for index, (declared, text) in enumerate(chance.sample(_ENDINGS, chance.randint(0, 2))):
+        # Each ending comes in turn, so that a few seeds cover them all.
+        endings = [_ENDINGS[seed % len(_ENDINGS)], *chance.sample(_ENDINGS, chance.randint(0, 1))]
+        for index, (declared, text) in enumerate(endings):
             nodes.append(self._node(text, f"end{index}", values, "float"))
             outputs[f"end{index}"] = declared
         body = "\n".join(nodes)

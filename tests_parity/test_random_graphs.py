@@ -66,7 +66,7 @@ def check(seed, threads=1):
 
 def test_a_few_graphs_agree_on_every_path():
     entered = Counter()
-    for seed in range(15, 30):
+    for seed in range(20):
         entered += functions_called(check, seed)
     assert [path for path in PATHS if not entered[path]] == []
 

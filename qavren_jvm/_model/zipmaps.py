@@ -20,6 +20,18 @@ _DOMAIN = "ai.onnx.ml"
 _TAIL_BYTES = 64 << 10
 
 
+@dataclass(frozen=True)
+class MapTable:
+    """Stands for a list of maps that all have the same keys."""
+
+    keys: list[Any]
+    values: Array
+    """A row for each map, and a column for each key."""
+
+    def maps(self) -> list[dict[Any, float]]:
+        return _maps(self.keys, self.values)
+
+
 class ZipMap:
     def __init__(self, output: str, labels: Sequence[int] | Sequence[str]) -> None:
         key = "string" if isinstance(labels[0], str) else "int64"
@@ -28,8 +40,13 @@ class ZipMap:
         self.keys = [labels[column] for column in order]
         self._order = None if self.keys == list(labels) else order
 
-    def table(self, scores: Array) -> Array:
-        """A row for each map, and a column for each of `keys`."""
+    def maps(self, scores: Array) -> list[dict[Any, float]]:
+        return _maps(self.keys, self._in_key_order(scores))
+
+    def table(self, scores: Array) -> MapTable:
+        return MapTable(self.keys, self._in_key_order(scores))
+
+    def _in_key_order(self, scores: Array) -> Array:
         if not 1 <= scores.ndim <= 2 or scores.shape[-1] != len(self.keys):
             raise RunError(
                 f"The ZipMap that makes {self.info.name!r} has {len(self.keys)} labels, but was "
@@ -39,14 +56,14 @@ class ZipMap:
         table = scores if scores.ndim == 2 else scores[None]
         return table[:, self._order] if self._order else table
 
-    def maps(self, scores: Array) -> list[dict[Any, float]]:
-        keys, maps = self.keys, []
-        if len(keys) == 2:  # the commonest case, at a third of the cost
-            first, second = keys
-            for left, right in self.table(scores).tolist():
-                maps.append({first: left, second: right})
-            return maps
-        return [dict(zip(keys, row)) for row in self.table(scores).tolist()]  # noqa: B905
+
+def _maps(keys: list[Any], table: Array) -> list[dict[Any, float]]:
+    if len(keys) != 2:
+        return [dict(zip(keys, row)) for row in table.tolist()]  # noqa: B905 - a third faster
+    (first, second), maps = keys, []  # the commonest case, at a third of the cost
+    for left, right in table.tolist():
+        maps.append({first: left, second: right})
+    return maps
 
 
 @dataclass(frozen=True)

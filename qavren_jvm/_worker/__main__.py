@@ -7,12 +7,19 @@ import shutil
 import sys
 import threading
 import traceback
+from functools import partial
 from typing import Any, BinaryIO
 
 import qavren_jvm as qj
 from qavren_jvm._backends import BackendName
-from qavren_jvm._model import Feed, Model, Signature
+from qavren_jvm._model import Feed, Model, ModelSource, Signature
+from qavren_jvm._worker.batches import Batches
 from qavren_jvm._worker.messages import Unpickler
+
+# Idle threads that spin would take the processor from the other side. Results do not depend on it.
+_NO_SPINNING = qj.SessionOptions(
+    config_entries={"session.intra_op.allow_spinning": "0", "session.inter_op.allow_spinning": "0"}
+)
 
 
 class Requests:
@@ -20,6 +27,7 @@ class Requests:
 
     def __init__(self) -> None:
         self._session: qj.OrtSession | None = None
+        self._batches: Batches | None = None
 
     def start(self, settings: dict[str, Any], backend: BackendName) -> str:
         qj.configure(**settings)
@@ -28,12 +36,19 @@ class Requests:
     def load(self, model: Model, options: qj.SessionOptions, backend: BackendName) -> Signature:
         if self._session:
             self._session.close()
-        self._session = session = qj.OrtSession(model, options, backend=backend)
+        self._batches = None
+        load = partial(qj.OrtSession, options=options.laid_over(_NO_SPINNING), backend=backend)
+        self._session = session = load(source := ModelSource.of(model))
+        self._batches = Batches(session, source, load)
         return Signature(session.inputs, session.outputs, session.overridable_initializers)
 
     def run(self, feed: Feed, outputs: tuple[str, ...] | None) -> dict[str, Any]:
         assert self._session
         return self._session.run(feed, outputs)
+
+    def run_batch(self, feed: Feed) -> dict[str, Any]:
+        assert self._batches
+        return self._batches.run(feed)
 
 
 def _listen(parent: BinaryIO, requests: "queue.SimpleQueue[Any]") -> None:

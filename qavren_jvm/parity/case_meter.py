@@ -12,7 +12,7 @@ from qavren_jvm._model import Signature, conform_feed, is_float
 from qavren_jvm._report import Failure
 from qavren_jvm.errors import InputError
 from qavren_jvm.parity.inputs.case import Case, Origin
-from qavren_jvm.parity.metrics import Deviation, Metric, Spread, Tolerances
+from qavren_jvm.parity.metrics import Deviation, Metric, RowMarks, Spread, Tolerances
 from qavren_jvm.parity.metrics.outputs import Metrics, measure_outputs
 from qavren_jvm.parity.sides import Pair, Runner, failures_of
 from qavren_jvm.parity.sides.side import Outcome
@@ -28,8 +28,8 @@ class CaseMeter:
         self._signature, self._tolerances = signature, tolerances
         self._ordinary_seen = 0
 
-    def measure(self, case: Case, *shared: Metric) -> Tally:
-        """`shared` metrics see every output of the two sides."""
+    def measure(self, case: Case, marks: RowMarks | None = None) -> Tally:
+        """`marks` is given for a table's batch, and sees every output of the two sides."""
         found = Tally()
         if self._pair.expected.is_reference and case.origin is Origin.EDGE:
             return found  # absurd values would hide how near the sides are
@@ -41,7 +41,7 @@ class CaseMeter:
             return found
         # The caller may refill its arrays for the next case, so what is kept is a copy.
         kept = cache(lambda: replace(case, feed=copy.deepcopy(case.feed)))
-        actual, expected = outcomes = self._run(case)
+        actual, expected = outcomes = self._run(replace(case, is_batch=True) if marks else case)
         replayed = expected if case.recorded_in_python else actual
         if case.recorded and not isinstance(replayed, Failure):
             metrics = measure_outputs(replayed, case.recorded, self._tolerances, case.name)
@@ -56,8 +56,9 @@ class CaseMeter:
             return found
 
         def more(output: str) -> list[Metric]:
+            shared: list[Metric] = [marks] if marks else []
             if case.origin is Origin.EDGE:
-                return [*shared]
+                return shared
             return [*shared, found.spreads.setdefault(output, Spread())]
 
         found.compared = 1

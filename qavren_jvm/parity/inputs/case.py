@@ -32,6 +32,8 @@ class Case:
     recorded_in_python: bool = False
     caveat: str | None = None
     """Why a replay may not give the recorded outputs even on the same machine."""
+    is_batch: bool = False
+    """One of the many runs of a table, for which a side may give its maps as a `MapTable`."""
 
 
 class Batching(Enum):

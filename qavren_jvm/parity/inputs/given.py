@@ -15,6 +15,7 @@ from qavren_jvm.parity.inputs.case import Case, Given, LeftOut, TableRows
 from qavren_jvm.parity.inputs.folders import Entry, Kind
 from qavren_jvm.parity.inputs.notes import Notes, some_of
 from qavren_jvm.parity.inputs.omissions import as_error, grouped, left_out_for
+from qavren_jvm.parity.inputs.reading_ahead import read_ahead
 from qavren_jvm.parity.inputs.tables.layout import TableLayout
 
 if TYPE_CHECKING:
@@ -100,9 +101,9 @@ class _Reader:
                 case Kind.DATA_SET:
                     yield from feed_files.from_data_set(path, name, signature)
                 case Kind.CSV:
-                    yield from self._table(self._tables.from_csv(path, name), name)
+                    yield from self._table(read_ahead(self._tables.from_csv(path, name)), name)
                 case Kind.PARQUET:
-                    yield from self._table(self._tables.from_parquet(path, name), name)
+                    yield from self._table(read_ahead(self._tables.from_parquet(path, name)), name)
                 case Kind.HIDDEN:
                     why = "the path is hidden by a name that starts with a dot or an underscore"
                     yield LeftOut(name, why, "To compare it, give its own path.", is_data=False)
@@ -126,7 +127,7 @@ class _Reader:
         else:
             yield from found
 
-    def _table(self, stretches: Iterable[TableRows | LeftOut], name: str) -> Iterator[Given]:
+    def _table(self, stretches: Iterator[TableRows | LeftOut], name: str) -> Iterator[Given]:
         rows = 0
         try:
             for each in stretches:

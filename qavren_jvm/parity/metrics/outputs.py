@@ -7,6 +7,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from qavren_jvm._model import Array
+from qavren_jvm._model.zipmaps import MapTable
 from qavren_jvm._report import Difference, Index, Mismatch
 from qavren_jvm.parity.metrics.distance import Cosine, Distance, Flips
 from qavren_jvm.parity.metrics.elements import Bounds, Counts, Extremes, Histogram
@@ -71,7 +72,9 @@ class _Walk:
     case: str
 
     def values(self, actual: Any, expected: Any, path: Index) -> None:
-        if type(actual) is not type(expected):
+        if isinstance(actual, MapTable) or isinstance(expected, MapTable):
+            self._map_tables(actual, expected, path)
+        elif type(actual) is not type(expected):
             self._mismatch(path, "type", _kind(actual), _kind(expected))
         elif isinstance(actual, np.ndarray):
             self._tensors(actual, expected, path)
@@ -90,6 +93,16 @@ class _Walk:
     def _mismatch(self, path: Index, aspect: str, actual: Any, expected: Any) -> None:
         for metric in self.metrics:
             metric.see_mismatch(Mismatch(aspect, path, actual, expected))
+
+    def _map_tables(self, actual: Any, expected: Any, path: Index) -> None:
+        both = actual, expected
+        if all(isinstance(each, MapTable) for each in both) and (
+            (actual.keys, actual.values.shape) == (expected.keys, expected.values.shape)
+        ):
+            self._tensors(actual.values, expected.values, path, expected.keys)
+        else:
+            lists = [each.maps() if isinstance(each, MapTable) else each for each in both]
+            self.values(lists[0], lists[1], path)
 
     def _maps(self, actual: list[Any], expected: list[Any], path: Index) -> None:
         """Maps with the same keys, as ZipMap makes them, are compared as one matrix."""

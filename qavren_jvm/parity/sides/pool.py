@@ -38,8 +38,9 @@ class WorkerPool:
         stale = [side for side, worker in workers.items() if worker.loaded is not side]
         outcomes: dict[Side, Any] = dict(zip(stale, self.load(stale), strict=True))
         ready = {side: worker for side, worker in workers.items() if worker.loaded is side}
+        request = ("run_batch", case.feed) if case.is_batch else ("run", case.feed, case.outputs)
         for worker in ready.values():
-            worker.send("run", case.feed, case.outputs)
+            worker.send(*request)
         outcomes |= {side: worker.receive() for side, worker in ready.items()}
         return [outcomes[side] for side in sides]
 

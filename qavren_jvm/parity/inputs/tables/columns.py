@@ -124,7 +124,8 @@ def cast(column: pa.Array, element: ElementType) -> tuple[Array, Array]:
         column = column.cast(pa.float64())
     if column.null_count:
         column = column.fill_null(pa.scalar(0).cast(column.type))
-    given = column.to_numpy(zero_copy_only=False)
+    # `to_numpy` imports pandas, which takes longer than converting a million rows.
+    given = mask(column) if pa.types.is_boolean(column.type) else np.from_dlpack(column)
     with np.errstate(all="ignore"):
         values = given.astype(dtype)
         if is_float(dtype) and given.dtype.kind == "f":
