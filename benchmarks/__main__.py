@@ -14,6 +14,7 @@ SUITES = [
     "calls",
     "interfaces",
     "startup",
+    "commands",
     "comparison",
     "recording",
     "pairing",

@@ -18,11 +18,11 @@ from support import cli, saved
 ROWS, BATCH_ROWS = 1_000_000, 8192
 
 
-def write_table(path: Path) -> None:
+def table_of(count: int) -> pa.Table:
     random = np.random.default_rng(0)
-    rows = FEATURES[random.integers(len(FEATURES), size=ROWS)]
+    rows = FEATURES[random.integers(len(FEATURES), size=count)]
     rows *= random.uniform(0.9, 1.1, rows.shape).astype(np.float32)
-    pyarrow.parquet.write_table(pa.table({f"f{at}": each for at, each in enumerate(rows.T)}), path)
+    return pa.table({f"f{at}": each for at, each in enumerate(rows.T)})
 
 
 def row(name: str, model: Path, table: Path) -> list[str]:
@@ -41,7 +41,7 @@ def row(name: str, model: Path, table: Path) -> list[str]:
 
 
 def rows(folder: Path) -> Iterator[list[str]]:
-    write_table(table := folder / "rows.parquet")
+    pyarrow.parquet.write_table(table_of(ROWS), table := folder / "rows.parquet")
     for name in ("XGBoost", "LightGBM"):
         yield row(name, saved(folder, exported(FORESTS[name])), table)
 

@@ -17,6 +17,13 @@ POOLING = model("""g(float[1, 1, 2, 2] x) => (float[1, 1, ?, ?] y) {
     pooled = MaxPool<kernel_shape = [1, 1], strides = [2, 2], ceil_mode = 1>(before)
     y = Neg(pooled)
 }""")
+TOKENS = model("""g(int64[b, s] input_ids, int64[b, s] attention_mask) => (float[b, s, 4] hidden)
+    <float[4] w = {0.011, 0.023, 0.037, 0.051}, int64[1] last = {2}> {
+    ids = Cast<to = 1>(input_ids)
+    column = Unsqueeze(ids, last)
+    angles = Mul(column, w)
+    hidden = Cos(angles)
+}""")
 
 
 def with_weights(graph, **weights):

@@ -3,16 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from support import compile_java, doubler, model, saved
+from sample_models import TOKENS
+from support import compile_java, doubler, saved
 
 HERE = Path(__file__).parent
-TOKENS = model("""g(int64[b, s] input_ids, int64[b, s] attention_mask) => (float[b, s, 4] hidden)
-    <float[4] w = {0.011, 0.023, 0.037, 0.051}, int64[1] last = {2}> {
-    ids = Cast<to = 1>(input_ids)
-    column = Unsqueeze(ids, last)
-    angles = Mul(column, w)
-    hidden = Cos(angles)
-}""")
 
 
 @pytest.fixture(scope="session")
