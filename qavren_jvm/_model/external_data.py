@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from qavren_jvm._model.graph import all_tensors
@@ -31,6 +32,7 @@ def copy_files(files: Mapping[str, Path], folder: Path) -> None:
         shutil.copyfile(file, folder / name)
 
 
+@lru_cache(256)  # the runs of a recording repeat a few names thousands of times
 def stays_inside(relative: str) -> bool:
     path = PureWindowsPath(relative)  # which knows both separators
     return bool(path.parts) and not path.anchor and ".." not in path.parts

@@ -16,18 +16,24 @@ def encode(name: str, value_type: ValueType, value: Any) -> bytes:
     return bytes(message.SerializeToString())
 
 
-def read_file(path: Path, value_type: ValueType | None = None) -> tuple[str, Any]:
-    """The name and the value in a file, which holds a tensor unless `value_type` says otherwise."""
+def read_file(
+    path: Path, value_type: ValueType | None = None, content: bytes | None = None
+) -> tuple[str, Any]:
+    """The name and the value in a file, which holds a tensor unless `value_type` says otherwise.
+
+    `content` is for a caller that has read the file already.
+    """
     from google.protobuf.message import DecodeError
 
     try:
+        content = path.read_bytes() if content is None else content
         if value_type is None or value_type.kind == "tensor":
-            tensor = schema().TensorProto.FromString(path.read_bytes())
+            tensor = schema().TensorProto.FromString(content)
             return tensor.name, to_array(tensor)
         import onnx
 
         message = (onnx.MapProto if value_type.key else onnx.SequenceProto)()
-        message.ParseFromString(path.read_bytes())
+        message.ParseFromString(content)
         return message.name, _container(message)
     except (OSError, DecodeError, KeyError, TypeError, ValueError, IndexError) as problem:
         raise InputError(f"{path} is damaged, or not of the model's type: {problem!r}") from problem

@@ -19,10 +19,11 @@ def read_json(path: Path) -> Any:
     return parsing.json_document(path.read_bytes())
 
 
-def verify(path: Path, crc32: int | None) -> None:
+def read_verified(path: Path, crc32: int | None) -> bytes:
     with naming(path):
-        if zlib.crc32(path.read_bytes()) != crc32:
+        if zlib.crc32(content := path.read_bytes()) != crc32:
             raise ValueError("it does not match its recorded checksum")
+    return content
 
 
 def inside(folder: Path, relative: str) -> Path:

@@ -11,7 +11,7 @@ from qavren_jvm._model.external_data import stays_inside
 from qavren_jvm._options import parsing
 from qavren_jvm._options.settings import parse_version
 from qavren_jvm.errors import RecordingError
-from qavren_jvm.recording.files import inside, naming, read_json, verify
+from qavren_jvm.recording.files import inside, naming, read_json, read_verified
 from qavren_jvm.recording.runs import Call as Call
 from qavren_jvm.recording.runs import Run as Run
 from qavren_jvm.recording.runs import calls_in, read_facts, read_run
@@ -112,8 +112,8 @@ class RecordedSession:
 
     def tensor(self, reference: Mapping[str, Any]) -> Any:
         """The tensor that an argument of a call refers to."""
-        verify(path := inside(self.folder, reference["tensor"]), reference["crc32"])
-        return protos.read_file(path)[1]
+        path = inside(self.folder, reference["tensor"])
+        return protos.read_file(path, None, read_verified(path, reference["crc32"]))[1]
 
 
 def session_folders(recording: Path) -> list[Path]:

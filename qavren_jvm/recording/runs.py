@@ -1,14 +1,14 @@
 """Reads one run of a recording, checking each file against what the recorder said of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from qavren_jvm._model import STRING, ValueType, data_sets, protos
 from qavren_jvm._options import parsing
 from qavren_jvm.errors import InputError, RecordingError
-from qavren_jvm.recording.files import inside, naming, read_json, verify
+from qavren_jvm.recording.files import inside, naming, read_json, read_verified
 
 RUN_MANIFEST = "run.json"
 # These only choose the message to parse. The types of the elements are in the file.
@@ -52,34 +52,36 @@ class Run:
 def read_facts(folder: Path) -> Run:
     """The run without its values, which is quick."""
     with naming(path := inside(folder, RUN_MANIFEST)):
-        facts = read_json(path)
-        fields = {
-            **dict.fromkeys(("error", "thread", "tag"), str),
-            **dict.fromkeys(("started", "seconds"), float),
-            **dict.fromkeys(("changed_inputs", "unrecorded_inputs", "unrecorded_outputs"), _names),
-        }
-        known: dict[str, Any] = {
-            key: parse(facts[key]) for key, parse in fields.items() if facts.get(key) is not None
-        }
-        return Run(folder.name, {}, {}, calls=calls_in(facts), **known)
+        return _run_of(folder, read_json(path))
 
 
 def read_run(folder: Path) -> Run:
     with naming(path := inside(folder, RUN_MANIFEST)):
-        facts = read_json(path)
+        run = _run_of(folder, facts := read_json(path))
         checksums = {str(name): int(crc) for name, crc in facts["crc32"].items()}
         types = {name: _CONTAINERS[kind] for name, kind in facts.get("containers", {}).items()}
-    names = checksums.keys() | {file.name for file in folder.glob("*.pb")}
-    inputs, outputs = dict[str, Any](), dict[str, Any]()
+        names = checksums.keys() | {each.name for each in folder.iterdir() if each.suffix == ".pb"}
     for file in sorted((inside(folder, name) for name in names), key=data_sets.natural_order):
-        verify(file, checksums.get(file.name))
-        value_type = types.get(file.name) if "containers" in facts else _type_in_format_1(file)
+        content = read_verified(file, checksums.get(file.name))
+        value_type = types.get(file.name) if "containers" in facts else _type_in_format_1(content)
         try:
-            name, value = protos.read_file(file, value_type)
+            name, value = protos.read_file(file, value_type, content)
         except InputError as error:
             raise RecordingError(error.message) from error
-        (inputs if file.name.startswith("input_") else outputs)[name] = value
-    return replace(read_facts(folder), inputs=inputs, outputs=outputs)
+        (run.inputs if file.name.startswith("input_") else run.outputs)[name] = value
+    return run
+
+
+def _run_of(folder: Path, facts: Mapping[str, Any]) -> Run:
+    fields = {
+        **dict.fromkeys(("error", "thread", "tag"), str),
+        **dict.fromkeys(("started", "seconds"), float),
+        **dict.fromkeys(("changed_inputs", "unrecorded_inputs", "unrecorded_outputs"), _names),
+    }
+    known: dict[str, Any] = {
+        key: parse(facts[key]) for key, parse in fields.items() if facts.get(key) is not None
+    }
+    return Run(folder.name, {}, {}, calls=calls_in(facts), **known)
 
 
 def calls_in(manifest: Mapping[str, Any]) -> tuple[Call, ...]:
@@ -91,7 +93,6 @@ def _names(names: Any) -> tuple[str, ...]:
     return tuple(map(str, names))
 
 
-def _type_in_format_1(file: Path) -> ValueType | None:
+def _type_in_format_1(content: bytes) -> ValueType | None:
     """A sequence begins with its name, and a tensor never does. Java has no lone map to record."""
-    with file.open("rb") as content:
-        return _CONTAINERS["sequence"] if content.read(1) == b"\n" else None
+    return _CONTAINERS["sequence"] if content.startswith(b"\n") else None

@@ -69,5 +69,5 @@ def _variation(rows: Array, row: Array) -> float:
         return math.inf
     if not is_float(row.dtype):
         return 0.0 if (rows == row).all() else math.inf
-    rows, row = (np.nan_to_num(each.astype(float), posinf=0, neginf=0) for each in (rows, row))
+    rows, row = (np.where(np.isfinite(each), each.astype(float), 0) for each in (rows, row))
     return float(np.abs(rows - row).max()) / max(float(np.abs(row).max()), math.ulp(0))
