@@ -22,12 +22,14 @@ class Backend(Protocol):
     """One loaded model. Callers reach every method through `gate`."""
 
     name: BackendName
-    java: Any
-    """The `ai.onnxruntime.OrtSession`, if there is one."""
     gate: Gate
     signature: Signature
     metadata: ModelMetadata
     providers: Negotiation
+
+    @property
+    def java(self) -> Any:
+        """The `ai.onnxruntime.OrtSession`, if there is one. Asking for it may load it."""
 
     def run(self, feed: Feed, outputs: tuple[str, ...] | None, control: Any) -> dict[str, Any]:
         """Check the feed and run. `control` is None, or came from `control()`."""

@@ -9,14 +9,15 @@ from typing import Any
 
 from qavren_jvm._model.dtypes import BY_NAME, Array
 from qavren_jvm._model.external_data import external_locations
-from qavren_jvm._model.graph import consumed
+from qavren_jvm._model.graph import all_nodes, consumed
 from qavren_jvm._model.operators import graph_can_pin
 from qavren_jvm._model.reading import ModelProto, NodeProto, declared_signature, read_model
 from qavren_jvm._model.signature import Signature, ValueInfo
-from qavren_jvm._model.source import ModelSource
+from qavren_jvm._model.source import PROTOBUF_LIMIT, ModelSource
 from qavren_jvm.errors import RunError
 
 _DOMAIN = "ai.onnx.ml"
+_STANDARD_DOMAINS = ("", "ai.onnx")
 _TAIL_BYTES = 64 << 10
 
 
@@ -71,6 +72,7 @@ class Unzipped:
     """A model that gives, under the name of each ZipMap's output, the scores that went into it."""
 
     content: bytes
+    original: bytes
     zipmaps: Mapping[str, ZipMap]
     can_pin: bool
 
@@ -81,8 +83,11 @@ class Unzipped:
 
 def unzipped(source: ModelSource) -> Unzipped | None:
     """None for a model with no ZipMap that can be replaced exactly."""
-    if not _may_have_zipmap(source) or (model := read_model(source)) is None:
+    original = source.read() if _imports_the_domain(source) else None
+    if not (original and b"ZipMap" in original and (model := read_model(ModelSource.of(original)))):
         return None
+    if external_locations(model) or not _import_standard_operators(model):
+        return None  # external data cannot be found from bytes
     declared = declared_signature(model).outputs
     used = {name for node in model.graph.node for name in consumed(node)}
     zipmaps = {}
@@ -91,18 +96,28 @@ def unzipped(source: ModelSource) -> Unzipped | None:
         if zipmap and declared.get(name := zipmap.info.name) == zipmap.info and name not in used:
             zipmaps[name] = zipmap
             _pass_scores_through(model, node)
-    if not zipmaps or external_locations(model):  # which bytes could not find
+    if not zipmaps:
         return None
-    return Unzipped(model.SerializeToString(), zipmaps, graph_can_pin(model))
+    return Unzipped(model.SerializeToString(), original, zipmaps, graph_can_pin(model))
 
 
-def _may_have_zipmap(source: ModelSource) -> bool:
-    """Spares other models a parse. Protobuf writes the imported domains after the graph."""
+def _imports_the_domain(source: ModelSource) -> bool:
+    """A guess that spares other models a read: protobuf writes the imports after the graph."""
+    if not 0 < source.size <= PROTOBUF_LIMIT:  # a pipe has no size, and can be read only once
+        return False
     if isinstance(source.location, bytes):
-        return _DOMAIN.encode() in source.location[-_TAIL_BYTES:] and b"ZipMap" in source.location
+        return _DOMAIN.encode() in source.location[-_TAIL_BYTES:]
     with source.location.open("rb") as file:
         file.seek(max(0, source.size - _TAIL_BYTES))
-        return _DOMAIN.encode() in file.read() and b"ZipMap" in (source.read() or b"")
+        return _DOMAIN.encode() in file.read()
+
+
+def _import_standard_operators(model: ModelProto) -> bool:
+    """False if that would choose their version for nodes that leave it to the engine."""
+    if any(each.domain in _STANDARD_DOMAINS for each in model.opset_import):
+        return True
+    model.opset_import.add(domain="", version=13)
+    return not any(node.domain in _STANDARD_DOMAINS for node in all_nodes(model))
 
 
 def _zipmap_of(node: NodeProto) -> ZipMap | None:
@@ -125,8 +140,6 @@ def _pass_scores_through(model: ModelProto, node: NodeProto) -> None:
     del node.attribute[:]
     axis = node.attribute.add(name="axis", i=0)
     axis.type = axis.INT
-    if all(each.domain not in ("", "ai.onnx") for each in model.opset_import):
-        model.opset_import.add(domain="", version=13)
     for value in (*model.graph.output, *model.graph.value_info):
         if value.name == node.output[0]:
             value.type.tensor_type.elem_type = BY_NAME["float"].id

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import qavren_jvm as qj
 from qavren_jvm._model import ModelSource
@@ -12,17 +12,18 @@ from qavren_jvm._options.providers import short_name
 from qavren_jvm.onnxruntime._loading import load, load_for_feeding
 from qavren_jvm.onnxruntime._seeds import current_seed
 
+if TYPE_CHECKING:
+    from qavren_jvm._backends.jvm.backend import JavaBackend
+
 _MOST_VARIANTS = 4
 
 
 class LoadedModel:
     def __init__(self, source: ModelSource, options: qj.SessionOptions) -> None:
-        from qavren_jvm._backends.jvm.engine import listed_outputs
-
         seed = current_seed()
         self.source, self.options = source, options
         self.session = load(source, options, seed)
-        self.output_names = listed_outputs(self.session.java)
+        self.output_names = cast("JavaBackend", self.session._backend).listed_outputs()
         self._variant = lru_cache(_MOST_VARIANTS)(partial(load_for_feeding, source, options, seed))
 
     def session_for(self, feed: Mapping[str, Any]) -> qj.OrtSession:

@@ -91,6 +91,8 @@ class InferenceSession(Session):
         return ""
 
     def get_profiling_start_time_ns(self) -> int:
+        if not self._loaded_model.options.profile_prefix:
+            return 0
         return int(self._loaded_model.session.java.getProfilingStartTimeInNs())
 
     def _load_on_jvm(self, providers: list[qj.Provider]) -> None:

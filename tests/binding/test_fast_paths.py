@@ -33,7 +33,7 @@ ONE_LABEL_DECLARED = model("""g(float[n, 4] x) => (float[1] label, float[n, 4] y
 }""")
 
 CHECKING, NEW_TENSOR, SHARING = "conform_feed", "tensor_at", "_share_array"
-UNPINNED, ASKING_JAVA = "Outputs._read_free", "Ort.handle_of"
+UNPINNED, ASKING_JAVA = "Outputs._run_and_read", "Ort.handle_of"
 
 
 def warm_call(session, *arguments):
@@ -208,6 +208,15 @@ def test_a_model_file_replaced_after_loading_does_not_decide_pinning(tmp_path):
         session.run(feed)
     with pytest.raises(qj.RunError):
         session.run(feed | {"c": np.array(True)})
+
+
+def test_an_output_with_more_axes_than_numpy_allows_is_refused_on_every_path():
+    session = qj.OrtSession(
+        model("g(int64[n] shape) => (float[] y) { y = ConstantOfShape(shape) }")
+    )
+    for _ in EVERY_PATH:
+        with pytest.raises(qj.UnsupportedError, match="rank 70"):
+            session(np.ones(70, np.int64))
 
 
 def opened(content, how):

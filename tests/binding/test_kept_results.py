@@ -49,3 +49,26 @@ def test_a_huge_result_that_fills_the_arena_is_not_copied():
         y = session(np.ones((2 << 20, 4), np.float32))
     assert not y.flags.owndata
     assert (y == 2).all()
+
+
+def test_interrupted_runs_leave_no_outputs_behind():
+    code = """
+        import signal
+        import qavren_jvm as qj
+        from support import model, resident_mb
+
+        graph = "g(int64[1] n) => (float[?] y) { e = ConstantOfShape(n) c = Cos(e) y = Sin(c) }"
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        with qj.OrtSession(model(graph), qj.SessionOptions(intra_op_threads=1)) as session:
+            session.run({"n": [1]})
+            before = resident_mb()
+            for _ in range(8):  # both before and after the steps are joined
+                try:
+                    signal.setitimer(signal.ITIMER_REAL, 0.01)
+                    session.run({"n": [10_000_000]}, options=qj.RunOptions(tag="unpinned"))
+                    signal.pause()
+                except KeyboardInterrupt:
+                    pass
+        print(resident_mb() - before)
+    """
+    assert float(python(code).stdout) < 40  # the size of one output

@@ -52,6 +52,28 @@ def test_ctrl_c_always_raises_keyboard_interrupt(script, options):
     assert finished.stdout == "survived\n"
 
 
+def test_ctrl_c_while_jpype_meets_a_class_does_no_lasting_harm(script):
+    finished = script("""
+        def strike(frame, event, _):
+            if event == "call" and frame.f_code.co_name == "_jclassPost":
+                raise KeyboardInterrupt  # which also turns this function off
+
+        qj.ort_version()
+        session, runs, interrupts = None, 0, 0
+        while runs < 20:
+            sys.setprofile(strike)
+            try:
+                session = session or opened()
+                assert session(x).sum() == 8
+                runs += 1
+            except KeyboardInterrupt:
+                interrupts += 1
+        sys.setprofile(None)
+        print(interrupts)
+    """)
+    assert int(finished.stdout) > 10
+
+
 def test_sigterm_ends_the_process_and_leaves_no_files(script, tmp_path):
     (temporary := tmp_path / "tmp").mkdir()
     finished = script(

@@ -1,5 +1,7 @@
 """A model runs without its ZipMaps, and no caller can tell but by the time."""
 
+import os
+
 import numpy as np
 import onnx
 import pytest
@@ -7,7 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qavren_jvm as qj
+import qavren_jvm.onnxruntime as drop_in
 from qavren_jvm import java
+from qavren_jvm._model import ModelSource
+from qavren_jvm._model.zipmaps import unzipped
 
 from support import EVERY_PATH, edited, functions_called, model, saved
 
@@ -47,7 +52,11 @@ def test_the_engine_makes_no_maps():
     session = qj.OrtSession(zipping())
     for _ in EVERY_PATH:
         calls = functions_called(session.run, X)
-    assert (calls["ZipMap.maps"], calls[FROM_THE_ENGINE], calls["Outputs._read_free"]) == (1, 0, 0)
+    assert (calls["ZipMap.maps"], calls[FROM_THE_ENGINE], calls["Outputs._run_and_read"]) == (
+        1,
+        0,
+        0,
+    )
     assert list(session.run(X, ["y"])) == ["y"]
 
 
@@ -79,12 +88,31 @@ def test_java_is_given_the_model_as_exported_even_once_its_file_is_gone(tmp_path
         borrowed.run(X)
 
 
-def test_a_large_file_that_has_changed_is_not_loaded_for_java(tmp_path, monkeypatch):
-    monkeypatch.setattr("qavren_jvm._backends.jvm.loading.SMALL_MODEL_BYTES", 0)
-    session = qj.OrtSession(path := saved(tmp_path, zipping()))
-    path.write_bytes(zipping([5, 6]))
-    with pytest.raises(qj.ModelError, match="has changed"):
-        _ = session.java
+def test_the_drop_in_loads_it_once():
+    assert functions_called(drop_in.InferenceSession, zipping())["JavaBackend.__init__"] == 1
+
+
+def test_operators_of_no_declared_version_are_left_to_the_engine():
+    content = edited(zipping(), lambda proto: proto.opset_import.pop(0))
+    assert unzipped(ModelSource.of(zipping()))
+    assert not unzipped(ModelSource.of(content))
+
+
+def test_a_model_still_loads_from_a_pipe():
+    reading, writing = os.pipe()
+    os.write(writing, zipping())
+    os.close(writing)
+    assert len(qj.OrtSession(f"/dev/fd/{reading}").run(X)["maps"]) == 2
+    os.close(reading)
+
+
+def test_maps_that_pass_through_may_each_have_other_keys():
+    maps = "seq(map(int64, float[]))"
+    session = qj.OrtSession(
+        model(f"g({maps} m, float[1] x) => ({maps} m, float[1] y) {{ y = Neg(x) }}")
+    )
+    fed = [{1: 1.0, 2: 2.0}, {3: 3.0}, {7: 7.0, 8: 8.0, 9: 9.0}]
+    assert session.run({"m": fed, "x": [1]})["m"] == fed
 
 
 def test_a_saved_graph_keeps_its_zipmap(tmp_path):

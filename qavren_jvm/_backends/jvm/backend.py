@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from functools import cached_property
 from typing import Any
 
 from qavren_jvm._backends.gate import Gate
@@ -31,7 +32,7 @@ class JavaBackend:
     ) -> None:
         """`owned` is closed with this backend, or by the caller if this raises."""
         self.name = name
-        self._ort, self.java, self.providers = ort, session, Negotiation()
+        self._ort, self._session, self.providers = ort, session, Negotiation()
         self._handle = ort.handle("OrtSession", session)
         self.signature = signature = describe.signature(ort.api, self._handle)
         self.metadata = describe.metadata(ort.api, self._handle)
@@ -48,9 +49,17 @@ class JavaBackend:
         self.run = PlainRunner(target).run if name == "jvm-plain" else planner.run
         owned.callback(planner.close)
         owned.callback(process.notice_thread)
-        self.owned = owned.pop_all()
-        self.gate = Gate(self.owned.close)
+        self._owned = owned.pop_all()
+        self.gate = Gate(self._owned.close)
         process.open_backends.add(self)
+
+    @cached_property
+    def java(self) -> Any:
+        return self._session
+
+    def listed_outputs(self) -> list[str]:
+        """As the graph lists them, with any repeats. Java keeps them in a set."""
+        return describe.names(self._ort.api, self._handle, "Output")
 
     def control(self, options: RunOptions) -> JavaControl:
         process.notice_thread()
@@ -67,7 +76,7 @@ class JavaBackend:
 
     def end_profiling(self) -> str:
         process.notice_thread()
-        require_open(self._ort, self.java)
+        require_open(self._ort, self._session)
         api = self._ort.api
         return api.text("SessionEndProfiling", self._handle, api.allocator)
 

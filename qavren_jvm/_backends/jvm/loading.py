@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import jpype
 import numpy as np
@@ -16,7 +16,7 @@ from qavren_jvm._backends.jvm.capi import Ort
 from qavren_jvm._backends.jvm.hosts.interop import expect
 from qavren_jvm._backends.jvm.options import JavaSessionOptions
 from qavren_jvm._backends.jvm.paths import path_for_java
-from qavren_jvm._backends.jvm.startup import process
+from qavren_jvm._backends.jvm.startup import interrupts, process
 from qavren_jvm._backends.jvm.startup.runtime import default_ort, ort_of
 from qavren_jvm._backends.jvm.zipping import ZippingBackend
 from qavren_jvm._backends.protocol import Backend, BackendName
@@ -34,9 +34,13 @@ _BYTES_USED_IN_PLACE = "session.use_ort_model_bytes_directly"
 def load_in_java(source: ModelSource, options: SessionOptions, name: BackendName) -> Backend:
     ort = default_ort()
     shows_the_graph = options.profile_prefix or options.optimized_model_path
-    if name == "jvm" and not shows_the_graph and (backend := _load_unzipped(ort, source, options)):
-        return backend
-    return _load_as_it_is(ort, source, options, name)
+    may_unzip = name == "jvm" and not shows_the_graph
+    try:
+        backend = _load_unzipped(ort, source, options) if may_unzip else None
+        return backend or _load_as_it_is(ort, source, options, name)
+    except BaseException as problem:
+        interrupts.recover_from(problem)
+        raise
 
 
 def borrow(java_session: Any) -> Backend:
@@ -44,45 +48,31 @@ def borrow(java_session: Any) -> Backend:
 
 
 def _load_as_it_is(
-    ort: Ort, source: ModelSource, options: SessionOptions, name: BackendName = "jvm"
+    ort: Ort, source: ModelSource, options: SessionOptions, name: BackendName
 ) -> JavaBackend:
     # Pinning saves microseconds, which is not worth reading a large model for.
     small = source if source.size <= SMALL_MODEL_BYTES else None
-    may_pin = cache(lambda: bool(can_pin(small)))
-    return process.setup.call(_load, ort, source, options, name, may_pin)
+    make = partial(JavaBackend, name=name, can_pin=cache(lambda: bool(can_pin(small))))
+    return process.setup.call(_load, ort, source, options, make)
 
 
-def _load_unzipped(ort: Ort, source: ModelSource, options: SessionOptions) -> Backend | None:
+def _load_unzipped(ort: Ort, source: ModelSource, options: SessionOptions) -> JavaBackend | None:
     if not (model := unzipped(source)):
         return None
-    may_pin = partial(bool, model.can_pin)
+    # From its bytes, as a temporary file will be gone by the time that someone asks for it.
+    load_original = partial(_load_as_it_is, ort, ModelSource.of(model.original), options, "jvm")
+    make = partial(ZippingBackend, model=model, load_original=load_original)
     try:
-        inner = process.setup.call(
-            _load, ort, ModelSource.of(model.content), options, "jvm", may_pin
-        )
-    except ModelError:
-        return None  # the original's error is the one to show
-    # A temporary file will be gone by the time that someone asks for Java's session.
-    content = source.read() if source.size <= SMALL_MODEL_BYTES else None
-    kept = ModelSource.of(content) if content else source
-    return cast(Backend, ZippingBackend(inner, model, partial(_load_again, ort, kept, options)))
-
-
-def _load_again(ort: Ort, source: ModelSource, options: SessionOptions) -> JavaBackend:
-    if ModelSource.of(source.location) != source:
-        raise ModelError(
-            f"{source} has changed since the session was opened, and `java` has to load it again.",
-            hint="Open a new session.",
-        )
-    return _load_as_it_is(ort, source, options)
+        return process.setup.call(_load, ort, ModelSource.of(model.content), options, make)
+    except (ModelError, UnsupportedError):
+        return None  # the original may load, and if not, its error is the one to show
 
 
 def _load(
     ort: Ort,
     source: ModelSource,
     options: SessionOptions,
-    name: BackendName,
-    may_pin: Callable[[], bool],
+    make: Callable[[Ort, Any, ExitStack], JavaBackend],
 ) -> JavaBackend:
     with ExitStack() as owned:
         java_options = JavaSessionOptions(ort, options)
@@ -95,7 +85,7 @@ def _load(
         except jpype.JException as problem:
             raise ort.translate(problem, partial(load_error, source)) from problem
         owned.callback(_close_unless_closed, ort, session)
-        backend = JavaBackend(ort, session, owned, name, may_pin)
+        backend = make(ort, session, owned)
         backend.providers = java_options.providers
         return backend
 

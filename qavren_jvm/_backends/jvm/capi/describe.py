@@ -59,10 +59,14 @@ def take_type(api: CApi, type_info: int) -> tuple[str, Shape]:
         api.raw["ReleaseTypeInfo"](type_info)
 
 
+def names(api: CApi, session: int, role: str) -> list[str]:
+    positions = range(api.get(f"SessionGet{role}Count", session))
+    return [api.text(f"SessionGet{role}Name", session, each, api.allocator) for each in positions]
+
+
 def _infos(api: CApi, session: int, role: str) -> dict[str, ValueInfo]:
     infos = {}
-    for index in range(api.get(f"SessionGet{role}Count", session)):
-        name = api.text(f"SessionGet{role}Name", session, index, api.allocator)
+    for index, name in enumerate(names(api, session, role)):
         type_info = api.get(f"SessionGet{role}TypeInfo", session, index)
         infos[name] = ValueInfo(name, *take_type(api, type_info))
     return infos
@@ -71,11 +75,11 @@ def _infos(api: CApi, session: int, role: str) -> dict[str, ValueInfo]:
 def _shape(api: CApi, tensor: int) -> Shape:
     sizes = (ctypes.c_int64 * api.get("GetDimensionsCount", tensor))()
     api.call("GetDimensions", tensor, sizes, len(sizes))
-    names = (ctypes.c_char_p * len(sizes))()
-    api.call("GetSymbolicDimensions", tensor, names, len(sizes))
+    symbols = (ctypes.c_char_p * len(sizes))()
+    api.call("GetSymbolicDimensions", tensor, symbols, len(sizes))
     return tuple(
-        size if size >= 0 else name.decode(errors="replace") if name else None
-        for size, name in zip(sizes, names, strict=True)
+        size if size >= 0 else symbol.decode(errors="replace") if symbol else None
+        for size, symbol in zip(sizes, symbols, strict=True)
     )
 
 

@@ -4,13 +4,14 @@ A handle is the address of a C value, and is all that `run` takes from an `OnnxT
 """
 
 from collections.abc import Callable, Sequence
+from itertools import starmap
 from typing import Any
 
 import jpype
 import numpy as np
 
 from qavren_jvm._backends.jvm.buffers import direct_buffer
-from qavren_jvm._backends.jvm.capi import MAX_RANK, Ort
+from qavren_jvm._backends.jvm.capi import MAX_RANK, Ort, Value
 from qavren_jvm._backends.jvm.classes import jdk
 from qavren_jvm._backends.jvm.plans.method_handles import (
     for_python,
@@ -24,13 +25,14 @@ from qavren_jvm._backends.jvm.target import Target
 
 JOIN_AFTER_RUNS = 4
 """Joining the steps costs as much as some dozens of small runs, and far more the first time."""
+_SPARE_CELLS = 256  # so that an output with too many axes arrives, and is refused for that
 
 
 class Call:
     """One set of names. A pinned output is written into a value of ours; the engine makes the rest.
 
-    Before `run`, write the handles into `input_cells` and `pin_cells`. After it, `received` has the
-    handle, the rank and the sizes of each free output, all in a row.
+    Before a run, write the handles into `input_cells` and `pin_cells`. Use `run` if every output is
+    pinned, and `run_and_take` if not.
     """
 
     def __init__(
@@ -42,7 +44,9 @@ class Call:
         free: Sequence[str],
     ) -> None:
         self._ort, self._session, self._runs = target.ort, target.session, 0
-        self.pin_cells, self.received = cells(len(pinned)), cells(len(free) * (2 + MAX_RANK))
+        self.pin_cells = cells(len(pinned))
+        # Each free output's handle, rank and sizes, all in a row.
+        self._received = cells(len(free) * (2 + MAX_RANK) + _SPARE_CELLS)
         self._inputs, self._pinned = _keyed_by(inputs), _keyed_by(pinned)
         self._sent = [(inputs, input_cells, self._inputs), (pinned, self.pin_cells, self._pinned)]
         self._free = _keyed_by(free).keySet()
@@ -57,22 +61,40 @@ class Call:
         self._options_slot[0] = options
         self.options = options
 
+    def run_and_take(self) -> list[tuple[Value, list[int]]]:
+        """The free outputs, each with its shape. Java's objects for them are just dropped."""
+        received, api, values, end = self._received, self._ort.api, [], 0
+        received[0] = 0
+        try:
+            self.run()
+        finally:  # Ctrl-C during a run is raised as it ends, and must not leak what it made
+            for _ in self._free_positions if received[0] else ():
+                start, end = end, end + 2 + received[end + 1]
+                values.append((Value(api, received[start]), received[start + 2 : end].tolist()))
+        return values
+
     def _run_step_by_step(self) -> None:
         self._runs += 1
         if self._runs > JOIN_AFTER_RUNS:
             self.run = for_python(self._joined())
-            return self.run()
-        ort = self._ort
+            self.run()
+            return
         for names, handles, tensors in self._sent:
             for name, handle in zip(names, handles, strict=True):
-                tensors.put(name, ort.tensor(handle))
-        result = self._session.run(self._inputs, self._free, self._pinned, self.options)
-        numbers = []
+                tensors.put(name, self._ort.tensor(handle))
+        arguments, results = (self._inputs, self._free, self._pinned, self.options), list[Any]()
+        try:
+            results.extend(starmap(self._session.run, [arguments]))  # stored before Ctrl-C is seen
+        finally:
+            for result in results:
+                self._receive(result)
+
+    def _receive(self, result: Any) -> None:
+        ort, numbers = self._ort, []
         for value in map(result.get, self._free_positions):
             shape = value.getInfo().getShape() if isinstance(value, ort["OnnxTensor"]) else ()
             numbers += [ort.handle_of(value), len(shape), *shape]
-        self.received[: len(numbers)] = np.array(numbers, np.int64).data
-        return None
+        self._received[: len(numbers)] = np.array(numbers, np.int64).data
 
     def _joined(self) -> Any:
         options = given(
@@ -87,7 +109,7 @@ class Call:
         ]
         if not self._free_positions:
             return in_turn(*steps, run)
-        received = _longs(self.received)
+        received = _longs(self._received)
         receiving = _receiving(self._ort, received, self._free_positions)
         return in_turn(*steps, _rewinding(received), piped(run, receiving))
 

@@ -32,7 +32,7 @@ class Outputs:
 
     def __init__(self, route: Route, examples: Mapping[str, Array], scratch: Scratch) -> None:
         target, self._call = route.target, route.call(tuple(examples))
-        self._api = api = target.ort.api
+        api = target.ort.api
         self._in_order = dict.fromkeys(info.name for info in route.outputs)
         small = {name: each for name, each in examples.items() if each.nbytes <= COPY_UP_TO_BYTES}
         pins = scratch.arrays_like(small)
@@ -63,21 +63,16 @@ class Outputs:
             for name, new, cell, tensor_at in self._large:
                 results[name] = array = new()
                 call.pin_cells[cell] = tensor_at(address_of(array)).handle
-        call.run()
+        if self._free:
+            self._run_and_read(results)
+        else:
+            call.run()
         for name, copy in self._small:
             results[name] = copy()
-        if self._free:
-            self._read_free(results)
         return results
 
-    def _read_free(self, results: dict[str, Any]) -> None:
-        # We release the values ourselves. Java's objects have no finalizer, and are just dropped.
-        received, end, values = self._call.received, 0, []
-        for name, read in self._free:
-            start, end = end, end + 2 + received[end + 1]
-            shape = received[start + 2 : end].tolist()
-            values.append((name, read, Value(self._api, received[start]), shape))
-        for name, read, value, shape in values:  # only now, so that an error here leaks none
+    def _run_and_read(self, results: dict[str, Any]) -> None:
+        for (name, read), (value, shape) in zip(self._free, self._call.run_and_take()):  # noqa: B905
             results[name] = read(value, shape)
 
 
@@ -95,11 +90,13 @@ def can_be_pinned(target: Target, name: str, result: Any) -> bool:
 
 def _reading(target: Target, info: ValueInfo) -> _Read:
     reader, value_type = Reader(target.ort.api), info.value_type
+    if info.name in target.signature.inputs:  # the caller's own memory, and maps of any keys
+        return lambda value, _: reader.read(value_type, value.handle)
     if value_type.item and value_type.item.key:
         return lambda value, _: reader.zipmap(value_type, value.handle)
     if value_type.kind == "tensor" and value_type.element is STRING:
         return lambda value, shape: strings.read(target.ort.api, value.handle, shape)
-    if not value_type.is_flat or info.name in target.signature.inputs:  # then the input's memory
+    if not value_type.is_flat:
         return lambda value, _: reader.read(value_type, value.handle)
     dtype, view = value_type.element.dtype, reader.view
 

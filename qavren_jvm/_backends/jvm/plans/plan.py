@@ -19,9 +19,6 @@ from qavren_jvm._backends.jvm.plans.stages import STAGE_UP_TO_BYTES, Stages
 from qavren_jvm._backends.refusals import run_error
 from qavren_jvm._model import Feed
 
-PIN_AFTER_RUNS = 12
-"""Of a route. Deciding it means reading the graph, which a few runs would not repay."""
-
 
 @dataclass(frozen=True)
 class Workspace:
@@ -38,7 +35,7 @@ class Plan:
         self._route, self._unpinned, self._workspace = route, unpinned, workspace
         self._asked, self._cells, self._count = route.asked, route.input_cells, len(feed)
         self._pinned: Outputs | None = None
-        self._runs_before_pinning = 2  # so that shapes which never return are spared the cost
+        self._has_run = self._has_tried_pins = False
         self._arrays: list[tuple[str, tuple[int, ...], np.dtype[Any]]] = []
         self._containers: list[tuple[str, type]] = []
         ort, infos, small = route.target.ort, route.target.signature.inputs, {}
@@ -109,18 +106,15 @@ class Plan:
             results = self._unpinned.fetch(control.java)
         except jpype.JException as problem:
             raise self._route.target.ort.translate(problem, run_error) from problem
-        if self._runs_before_pinning:
-            self._count_towards_pinning(results)
+        self._route.unpinned_runs += 1
+        # Not on a plan's first run, so that shapes which never return are spared the cost.
+        if self._has_run and not self._has_tried_pins and self._route.is_ready_for_pins:
+            self._try_pins(results)
+        self._has_run = True
         return results
 
-    def _count_towards_pinning(self, results: dict[str, Any]) -> None:
-        route = self._route
-        route.unpinned_runs += 1
-        if route.unpinned_runs < PIN_AFTER_RUNS:
-            return
-        self._runs_before_pinning -= 1
-        if self._runs_before_pinning or not route.shapes_follow_layout:
-            return
+    def _try_pins(self, results: dict[str, Any]) -> None:
+        self._has_tried_pins, route = True, self._route
         examples = {
             name: result
             for name, result in results.items()

@@ -10,7 +10,7 @@ from qavren_jvm._backends.jvm.controls import JavaControl
 from qavren_jvm._backends.jvm.plans.outputs import Outputs
 from qavren_jvm._backends.jvm.plans.plan import Plan, Workspace
 from qavren_jvm._backends.jvm.plans.route import Route
-from qavren_jvm._backends.jvm.startup import process
+from qavren_jvm._backends.jvm.startup import interrupts, process
 from qavren_jvm._backends.jvm.target import Target
 from qavren_jvm._model import Feed, conform_feed
 
@@ -46,6 +46,9 @@ class Planner:
             if plan is None or not plan.fits(feed, outputs):
                 plan, feed = lane.plan_for(feed, outputs)
             return plan.run(feed, control or self._control)
+        except BaseException as problem:
+            interrupts.recover_from(problem)
+            raise
         finally:
             self._idle.append(lane)
 

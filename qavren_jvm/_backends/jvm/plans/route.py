@@ -7,6 +7,9 @@ from qavren_jvm._backends.jvm.target import Target
 from qavren_jvm._model import Signature, ValueInfo
 from qavren_jvm.errors import UnsupportedError
 
+PIN_AFTER_RUNS = 12
+"""Deciding it means reading the graph, which a few runs would not repay."""
+
 
 class Route:
     def __init__(
@@ -20,6 +23,10 @@ class Route:
         self.shapes_follow_layout = True
         """Until a run shows that the outputs' shapes depend on the inputs' values."""
         self._calls: dict[tuple[str, ...], Call] = {}
+
+    @property
+    def is_ready_for_pins(self) -> bool:
+        return self.unpinned_runs >= PIN_AFTER_RUNS and self.shapes_follow_layout
 
     def call(self, pinned: tuple[str, ...]) -> Call:
         if pinned not in self._calls:
