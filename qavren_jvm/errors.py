@@ -33,12 +33,12 @@ class QavrenError(Exception):
         code: str | None = None,
         reason: Reason | None = None,
     ) -> None:
-        super().__init__(message)
         self.message = message
         self.hint = hint
         self.reason = reason
         self.code = code
         """ONNX Runtime's status, such as `ORT_INVALID_PROTOBUF`, where the engine refused."""
+        super().__init__(str(self))  # Jep and PemJa show `args[0]`, so it has the hint too
 
     def __str__(self) -> str:
         text = f"[{self.code}] {self.message}" if self.code else self.message

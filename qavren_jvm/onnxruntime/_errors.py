@@ -97,7 +97,8 @@ def _reaches_the_engine(info: qj.ValueInfo, value: Any) -> bool:
 def _restored(
     ours: type[qj.QavrenError], theirs: type[Exception], fields: Mapping[str, Any]
 ) -> qj.QavrenError:
-    error = _joint_class(ours, theirs)(fields["message"])  # type: ignore[arg-type]  # hashable
+    joint = _joint_class(ours, theirs)  # type: ignore[arg-type]  # hashable
+    error = joint(fields["message"], hint=fields["hint"], code=fields["code"])
     vars(error).update(fields)
     return error
 
