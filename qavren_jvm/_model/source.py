@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
+from qavren_jvm._model.java_objects import is_java_object, refuse_py4j
 from qavren_jvm.errors import ModelError, Reason
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -28,6 +29,12 @@ class ModelSource:
             return model
         if isinstance(model, str | os.PathLike):
             return cls._of_file(Path(model).expanduser().absolute())
+        refuse_py4j(model)
+        if is_java_object(model):
+            raise ModelError(
+                "A model is a path, bytes or a binary file, not a Java object.",
+                hint="To run the host's own session, use OrtSession.from_java(session).",
+            )
         content = model.read() if hasattr(model, "read") else model
         if not isinstance(content, bytes | bytearray | memoryview):
             raise ModelError(
@@ -40,7 +47,9 @@ class ModelSource:
                 f"The model has {len(content)} bytes; it must have from 1 byte to 2 GiB.",
                 code="ORT_INVALID_PROTOBUF",
                 reason=Reason.DAMAGED_MODEL,
-                hint="Save a larger model with external data, and load it by path.",
+                hint="Save a larger model with external data, and load it by path."
+                if content
+                else "Check where the bytes came from. A file that was read before needs seek(0).",
             )
         return cls(content, len(content))
 

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from qavren_jvm._model.dtypes import STRING, Array, ElementType, element_of, is_float
+from qavren_jvm._model.java_objects import is_java_object
 from qavren_jvm._model.signature import Signature, ValueInfo, ValueType
 from qavren_jvm.errors import InputError
 
@@ -33,7 +34,8 @@ def conform_feed(signature: Signature, feed: Feed) -> dict[str, Any]:
     if type(feed) is not dict and not isinstance(feed, Mapping):
         raise InputError(
             f"Inputs are given as a dict by name, not as {type(feed).__name__}. "
-            + _expectation(signature)
+            + _expectation(signature),
+            hint=_java_hint(feed),
         )
     conformed = {}
     for name, value in feed.items():
@@ -71,7 +73,8 @@ def conform(info: ValueInfo, value: Any, role: str = "Input") -> Any:
                 if shape[axis] != size:
                     raise ValueError(f"got shape {shape}")
     except (ValueError, TypeError, OverflowError, BufferError, RuntimeError) as problem:
-        raise InputError(f"{role} {info.name!r} must be {info}: {problem}.") from problem
+        message = f"{role} {info.name!r} must be {info}: {problem}."
+        raise InputError(message, hint=_java_hint(value)) from problem
     return value
 
 
@@ -192,6 +195,10 @@ def _as_string(index: int, item: object) -> str:
     if isinstance(item, str):
         return item
     raise TypeError(f"element {index} is {item!r:.40}, not a string")
+
+
+def _java_hint(value: object) -> str | None:
+    return "Convert Java's values with qavren_jvm.java.to_numpy." if is_java_object(value) else None
 
 
 def _expectation(signature: Signature) -> str:

@@ -1,3 +1,6 @@
+import pickle
+import threading
+
 import jpype
 import numpy as np
 import pytest
@@ -109,6 +112,51 @@ def test_any_exception_reaches_java_with_its_message_and_place(raised, message):
     assert thrown.getStackTrace()[0].getMethodName() == "failing"
 
 
-def test_only_a_function_becomes_one():
-    with pytest.raises(qj.InputError, match="Expected a function, got dict"):
-        java.as_java_function({})
+@pytest.mark.parametrize("holder", [threading.local, lambda: None], ids=["thread", "frame"])
+def test_a_finalizer_that_calls_java_does_not_swallow_the_exception(holder):
+    kept = holder()
+
+    def failing(_):
+        session = qj.OrtSession(doubler())
+        if kept:
+            kept.session = session
+        raise ValueError("with an open session")
+
+    done = jpype.JClass("java.util.concurrent.CompletableFuture").completedFuture(java.to_java({}))
+    with pytest.raises(jpype.JException, match="with an open session"):
+        done.thenApplyAsync(java.as_java_function(failing)).get()
+
+
+def test_javas_values_in_a_dict_are_passed_on_and_closed_only_by_a_result():
+    tensor = java.to_java(X)
+    assert java.to_java({"a": tensor, "b": X})["a"] == tensor
+    assert java.as_java_function(lambda _: {"y": tensor}).apply(java.to_java({}))["y"] == tensor
+    with pytest.raises(qj.InputError, match="an array for 'b', got NoneType"):
+        java.to_java({"a": tensor, "b": None})
+    with java.to_java_result(java.to_java({"y": tensor})) as result:
+        assert_array_equal(java.to_numpy(result)["y"], X)
+    with pytest.raises(qj.ClosedError):
+        java.to_java({"a": tensor})
+
+
+@pytest.mark.parametrize(
+    ("mistake", "said"),
+    [
+        (lambda _: java.as_java_function({}), "Expected a function, got dict"),
+        (lambda session: java.as_java_function(session.run_async), "async def"),
+        (java.to_java, "`session.java`"),
+        (qj.OrtSession.from_java, "`session.java`"),
+        (lambda session: qj.OrtSession(session.java), "from_java"),
+        (lambda _: java.to_java_result(X), "a dict of arrays by name, got ndarray"),
+        (lambda session: session.run(java.to_java({"x": X})), "to_numpy"),
+        (lambda session: session.run(java.to_java_result({"x": X})), "to_numpy"),
+        (lambda _: qj.OrtSession(b""), "where the bytes came from"),
+    ],
+)
+def test_a_mistake_is_named_in_what_a_bridge_shows(mistake, said):
+    with qj.OrtSession(doubler()) as session, pytest.raises(qj.QavrenError) as caught:
+        mistake(session)
+    error, copy = caught.value, pickle.loads(pickle.dumps(caught.value))
+    assert said in error.args[0]
+    assert "Hint" not in error.message
+    assert (copy.args, vars(copy)) == (error.args, vars(error))

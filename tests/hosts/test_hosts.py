@@ -142,6 +142,7 @@ def test_a_host_keeps_its_session_signals_and_hooks(serve, bridge, ending):
         ("jep", None, "qj.OrtSession.from_java(java_session)", "attach() first"),
         ("pemja", None, "qj.ort_version()", "attach() first"),
         ("jep", None, "import jpype; jpype.__version__ = '9'; qj.attach()", "JPype1==1.8.1"),
+        ("pemja", None, "import pemja.version as v; v.__version__ = '0.6.0'; qj.attach()", "0.6.3"),
         ("jep", "-Dsubinterpreter=true", "qj.attach()", "SharedInterpreter"),
         ("pemja", "-Dsubinterpreter=true", "qj.attach()", "MULTI_THREAD"),
         ("jep", "-Djava.system.class.loader=ClosedLoader", "qj.attach()", "org.jpype.jar"),

@@ -33,6 +33,8 @@ def remote_session(tmp_path_factory):
         lambda session: java.to_java({"x": session}),
         lambda session: java.to_java([1], like=session),
         java.to_java_result,
+        lambda session: java.as_java_function(session.run),
+        qj.OrtSession,
     ],
 )
 def test_a_py4j_object_is_refused_with_what_to_do(remote_session, use):

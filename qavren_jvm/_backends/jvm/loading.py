@@ -13,7 +13,7 @@ from qavren_jvm._artifacts.ort_jar import version_key
 from qavren_jvm._backends.jvm.backend import JavaBackend, require_open
 from qavren_jvm._backends.jvm.buffers import direct_buffer
 from qavren_jvm._backends.jvm.capi import Ort
-from qavren_jvm._backends.jvm.hosts.interop import expect
+from qavren_jvm._backends.jvm.hosts.checks import expect
 from qavren_jvm._backends.jvm.options import JavaSessionOptions
 from qavren_jvm._backends.jvm.paths import path_for_java
 from qavren_jvm._backends.jvm.startup import process

@@ -52,6 +52,18 @@ public class HandOver {
     check("with", () -> python.get("closed_by_with()", OnnxTensor.class).isClosed());
     check("jpype", () -> python.get("mix_with_jpype(java_session)", String.class));
     check("wrong type", () -> python.get("refusal(receiver)", String.class));
+    check("hint", () -> failureOf("qj.OrtSession(java_session)").contains("from_java(session)"));
+    check("tensor in a run", () -> failureOf("run_on_a_tensor(java_session)").contains("to_numpy"));
+    check("map of tensors", () -> read(python.get("java.to_java(tensors())", Map.class).get("y")));
+  }
+
+  private static String failureOf(String code) {
+    try {
+      python.exec(code);
+      return "";
+    } catch (Exception thrown) {
+      return thrown.getMessage();
+    }
   }
 
   private static void functions() {
@@ -63,8 +75,10 @@ public class HandOver {
     check("in a set", () -> new HashSet<>(List.of(step, step)).size());
     var usesTheBridge = function("lambda tensors: use_the_bridge(java_session, tensors)");
     check("bridge in a callback", () -> elsewhere(() -> call(usesTheBridge, 1)));
+    var givesTensors = function("lambda _: tensors()");
+    check("java's values", () -> elsewhere(() -> call(givesTensors, 1)));
     check("many threads", () -> wrongAnswersWhilePythonWorks(step));
-    for (String name : List.of("fail", "leave", "throw", "forget_the_dict")) {
+    for (String name : List.of("fail", "hold", "leave", "throw", "forget_the_dict")) {
       var failing = function(name);
       check(name, () -> elsewhere(() -> thrownBy(() -> call(failing, 1))));
     }

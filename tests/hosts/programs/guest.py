@@ -77,6 +77,15 @@ def refusal(value):
         return str(error)
 
 
+def run_on_a_tensor(java_session):
+    with borrowed(java_session) as session, java.to_java(X) as x:
+        session(x)
+
+
+def tensors():
+    return java.to_java({"y": X})
+
+
 def use_the_bridge(java_session, tensors):
     assert java_session.getMetadata().getGraphName() == "g"
     with score(java_session) as y:
@@ -85,6 +94,11 @@ def use_the_bridge(java_session, tensors):
 
 def fail(_):
     raise ValueError("no such customer")
+
+
+def hold(_):
+    _session = borrowed(_open_sessions[0].java)
+    raise ValueError("with an open session")
 
 
 def leave(_):

@@ -11,7 +11,7 @@ import _jpype
 import jpype
 import jpype.config
 
-from qavren_jvm._backends.jvm.hosts import bridges
+from qavren_jvm._backends.jvm.hosts import bridges, pemja_support
 from qavren_jvm._backends.jvm.startup.faults import protect_jvm
 from qavren_jvm._backends.jvm.startup.jni import Jni, JniError, running_jvm
 from qavren_jvm._backends.jvm.startup.launch import jpype_jar
@@ -39,6 +39,7 @@ def attach() -> None:
                 "another process. Elsewhere the JVM starts on first use.",
             )
         _require_tested_jpype()
+        pemja_support.refuse_broken_release()
         protect_jvm()
         jni = Jni(jvm)
         support_class = _support_class(jni)

@@ -12,7 +12,6 @@ import jpype
 from qavren_jvm._backends.jvm.classes import jdk
 from qavren_jvm._backends.jvm.hosts import pemja_support
 from qavren_jvm._backends.jvm.startup import process
-from qavren_jvm.errors import InputError
 
 _SYSTEM = "java/lang/System"  # given dots, both bridges would overwrite them inside the string
 # Everything that `to_host` gives out can be passed for one of these.
@@ -105,18 +104,6 @@ def from_host(value: Any) -> Any:
 def to_host(java_object: Any) -> Any:
     """The bridge's object for one of JPype's, which Java would get as an opaque Python object."""
     return _bridge.carry_out(java_object) if _bridge else java_object
-
-
-def refuse_py4j(value: Any) -> None:
-    # Only the type is looked at: a Py4J object claims to have every attribute.
-    if any(each.__module__.startswith("py4j.") for each in type(value).__mro__):
-        raise InputError(
-            "This is a Py4J object, as PySpark's and PyFlink's drivers have. It lives in a JVM in "
-            "another process, so its sessions and tensors cannot be shared with this one.",
-            hint="Open the model's file here with qavren_jvm.OrtSession(path), and send values "
-            "through Py4J as bytes or lists. To share one session, embed Python in that JVM with "
-            "Jep or PemJa.",
-        )
 
 
 def _let_jpype_take(class_name: str) -> None:

@@ -1,12 +1,14 @@
 """A Python exception as Java's callers expect one."""
 
 import traceback
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jpype
 
 from qavren_jvm._backends.jvm.classes import jdk
+from qavren_jvm._backends.jvm.plans.method_handles import given, implementing, method
 
 
 def java_exception(problem: BaseException) -> Any:
@@ -23,6 +25,20 @@ def java_exception(problem: BaseException) -> Any:
     ]
     exception.setStackTrace([*frames, *exception.getStackTrace()])
     return exception
+
+
+@cache
+def thrower() -> Any:
+    """A Java `Function` that throws its argument if that is an exception, and else returns it.
+
+    If Python raises it, JPype frees the callback's frames and thread state while it is pending in
+    Java. A finalizer that calls Java then takes the exception, and the caller gets null.
+    """
+    handles, exception = jdk.MethodHandles, jdk.RuntimeException.class_
+    is_exception = given(method(jdk.Class, "isInstance", jdk.Object), exception)
+    keep = handles.identity(jdk.Object)
+    throw = handles.throwException(jdk.Object, exception).asType(keep.type())
+    return implementing(jdk.Function, handles.guardWithTest(is_exception, throw, keep))
 
 
 def _encodable(text: str) -> str:

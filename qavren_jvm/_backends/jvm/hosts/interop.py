@@ -1,5 +1,6 @@
 """Conversions for code that works with Java's own objects."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import Any
@@ -10,26 +11,25 @@ import numpy as np
 from qavren_jvm._backends.jvm.capi import Ort, Reader, describe, writing
 from qavren_jvm._backends.jvm.classes import jdk
 from qavren_jvm._backends.jvm.hosts import bridges
-from qavren_jvm._backends.jvm.hosts.exceptions import java_exception
+from qavren_jvm._backends.jvm.hosts.checks import (
+    class_name_of,
+    expect,
+    received,
+    require_open,
+    unexpected,
+)
+from qavren_jvm._backends.jvm.hosts.exceptions import java_exception, thrower
 from qavren_jvm._backends.jvm.options import JavaSessionOptions
 from qavren_jvm._backends.jvm.startup import process
-from qavren_jvm._backends.jvm.startup.runtime import default_ort, ort_of, refuse_foreign_jvm, start
+from qavren_jvm._backends.jvm.startup.runtime import default_ort, ort_of, start
 from qavren_jvm._model import ValueInfo, conform_tensor
+from qavren_jvm._model.java_objects import refuse_py4j
 from qavren_jvm._options import SessionOptions
-from qavren_jvm.errors import ClosedError, InputError, UnsupportedError
+from qavren_jvm.errors import InputError, UnsupportedError
 
 _RESULT = "OrtSession$Result"
 _VALUES = ("OnnxTensor", "OnnxSequence", "OnnxMap")
 _OBJECTS = ("OrtSession", "OrtEnvironment", _RESULT, *_VALUES)
-
-
-def expect(value: Any, *class_names: str) -> Any:
-    """JPype's object for `value`, which must be of one of these classes of ONNX Runtime."""
-    value = _received(value)
-    if _class_name(value) not in class_names:
-        expected = " or ".join(f"ai.onnxruntime.{name}" for name in class_names)
-        raise InputError(f"Expected a Java {expected}, got {type(value).__name__}.")
-    return value
 
 
 def to_numpy(value: Any) -> Any:
@@ -46,18 +46,20 @@ def to_java(value: Any, *, like: Any = None) -> Any:
     Whoever receives a tensor closes it. `like` is any object of the ONNX Runtime to use, for a host
     that keeps it in a class loader of its own. Under Jep or PemJa the result is that bridge's
     object, and an object of ONNX Runtime's, such as `session.java`, is handed over with no copy.
+    So is a Java value in a dict.
     """
-    bridges.refuse_py4j(value)
-    if _class_name(java_object := bridges.from_host(value)) in _OBJECTS:
+    refuse_py4j(value)
+    if class_name_of(java_object := bridges.from_host(value)) in _OBJECTS:
         return bridges.to_host(java_object)
-    return bridges.to_host(process.setup.call(_to_java, _ort_like(like), value))
+    return bridges.to_host(process.setup.call(_to_java, _ort_like(like), java_object))
 
 
 def to_java_result(arrays: Mapping[str, Any], *, like: Any = None) -> Any:
-    """A new `OrtSession.Result`, which closes its tensors when it is closed."""
-    bridges.refuse_py4j(arrays)
+    """A new `OrtSession.Result`, which closes its tensors when it is closed, Java's among them."""
+    if not isinstance(arrays := received(arrays), Mapping):
+        raise unexpected("a dict of arrays by name", arrays)
     ort = _ort_like(like)
-    return bridges.to_host(ort.result(process.setup.call(_to_java, ort, dict(arrays))))
+    return bridges.to_host(ort.result(process.setup.call(_to_java, ort, arrays)))
 
 
 def as_java_function(function: Callable[[dict[str, Any]], Mapping[str, Any]]) -> Any:
@@ -67,19 +69,25 @@ def as_java_function(function: Callable[[dict[str, Any]], Mapping[str, Any]]) ->
     exception arrives as a `RuntimeException` with its message. The function outlives the Jep or
     PemJa interpreter that made it.
     """
+    refuse_py4j(function)
     if not callable(function):
-        raise InputError(f"Expected a function, got {type(function).__name__}.")
+        raise unexpected("a function", function)
+    if inspect.iscoroutinefunction(function):
+        raise InputError(
+            "Java cannot await an `async def` function.",
+            hint="Give a plain function, which may call asyncio.run(...).",
+        )
 
     def apply(tensors: Any) -> Any:
         try:
             return _apply(function, tensors)
         except BaseException as problem:  # even `SystemExit`, which is not to end the host
-            raise java_exception(problem) from problem
+            return java_exception(problem)
 
     start()
     process.notice_thread()
-    interface = jdk.Function
-    return bridges.to_host(jpype.JObject(jpype.JProxy(interface, dict={"apply": apply}), interface))
+    proxy = jpype.JProxy(jdk.Function, dict={"apply": apply})
+    return bridges.to_host(thrower().compose(proxy))
 
 
 def options_to_java(options: SessionOptions) -> Any:
@@ -92,14 +100,6 @@ def options_to_java(options: SessionOptions) -> Any:
     return bridges.to_host(JavaSessionOptions(_ort_like(None), options).java)
 
 
-def _received(value: Any) -> Any:
-    bridges.refuse_py4j(value)
-    refuse_foreign_jvm()
-    if jpype.isJVMStarted():
-        process.notice_thread()
-    return bridges.from_host(value)
-
-
 def _apply(function: Callable[[dict[str, Any]], Mapping[str, Any]], tensors: Any) -> Any:
     bridges.prepare_thread()
     if not isinstance(tensors, jdk.Map):
@@ -107,16 +107,10 @@ def _apply(function: Callable[[dict[str, Any]], Mapping[str, Any]], tensors: Any
         tensors = bridges.to_host(tensors)
     if not isinstance(tensors, jdk.Map):
         raise TypeError(f"expected a map of tensors, got {type(tensors).__name__}")
-    results = function(to_numpy(tensors))
+    results = bridges.from_host(function(to_numpy(tensors)))
     if not isinstance(results, Mapping):
         raise TypeError(f"expected a dict of arrays, got {type(results).__name__}")
     return process.setup.call(_to_java, _ort_like(next(iter(tensors.values()), None)), results)
-
-
-def _class_name(value: Any) -> str | None:
-    if not jpype.isJVMStarted() or not isinstance(value, jpype.JObject):
-        return None
-    return str(value.getClass().getName()).removeprefix("ai.onnxruntime.")
 
 
 def _ort_like(like: Any) -> Ort:
@@ -142,13 +136,12 @@ def _plugins_ort() -> Ort | None:
 
 
 def _to_numpy(value: Any) -> Any:
-    value = _received(value)
+    value = received(value)
     if isinstance(value, Mapping):  # Java's maps too
         return {str(name): _to_numpy(each) for name, each in value.items()}
     value = expect(value, _RESULT, *_VALUES)
-    ort, class_name = ort_of(value), str(_class_name(value))
-    if ort.is_closed(class_name, value):
-        raise ClosedError(f"That {class_name} is closed.")
+    ort, class_name = ort_of(value), str(class_name_of(value))
+    require_open(value)
     if class_name == _RESULT:
         return {str(entry.getKey()): _to_numpy(entry.getValue()) for entry in value}
     if class_name == "OnnxSequence" and not value.getInfo().length:
@@ -164,13 +157,20 @@ def _to_java(ort: Ort, value: Any) -> Any:
     tensors = jdk.LinkedHashMap()
     with ExitStack() as unfinished:
         for name, array in value.items():
-            tensors.put(str(name), unfinished.enter_context(_tensor(ort, name, array)))
+            if class_name_of(java_value := bridges.from_host(array)) in _VALUES:
+                require_open(java_value)  # or Java would crash when it uses the value
+            else:
+                java_value = unfinished.enter_context(_tensor(ort, name, array))
+            tensors.put(str(name), java_value)
         unfinished.pop_all()
     return tensors
 
 
 def _tensor(ort: Ort, name: str, value: Any) -> Any:
-    bridges.refuse_py4j(value)
-    element, array = conform_tensor(name, value, np.asarray(value))
+    refuse_py4j(value)
+    like = np.asarray(value)
+    if like.dtype == object and not like.ndim and like.item() is value:  # NumPy only wrapped it
+        raise unexpected(f"an array for {name!r}", value)
+    element, array = conform_tensor(name, value, like)
     info = ort.tensor_info(element.name, array.shape)
     return ort.tensor(writing.copy_tensor(ort.api, element, array).disown(), info)

@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import importlib
+import sys
 from ctypes import PYFUNCTYPE, c_char_p, c_void_p, py_object, pythonapi
 from functools import cache
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from qavren_jvm._artifacts.ort_jar import version_key
 from qavren_jvm._backends.jvm.classes import jdk
 from qavren_jvm._backends.jvm.startup.jni import Jni, running_jvm
+from qavren_jvm.errors import UnsupportedError
 
 _RECORD_KEY = "jcp"
 _NEWEST_KNOWN = (0, 6, 3)
@@ -31,6 +33,15 @@ class _ThreadRecord(ctypes.Structure):
         ("last_call", c_void_p * 4),
         ("name_to_attrs", py_object),
     )
+
+
+def refuse_broken_release() -> None:
+    """Asked for an attribute that they lack, its wrappers fail without raising anything."""
+    if "_pemja" in sys.modules and _version() == (0, 6, 0):
+        raise UnsupportedError(
+            "The objects of PemJa's 0.6.0 wheel fail even isinstance, which would crash the host.",
+            hint="Install pemja==0.6.3, which works with the 0.6.0 jar.",
+        )
 
 
 def prepare_thread() -> None:
@@ -87,7 +98,11 @@ def _new_record() -> tuple[_ThreadRecord, object]:
 
 @cache
 def _is_record_known() -> bool:
-    return version_key(importlib.import_module("pemja.version").__version__) <= _NEWEST_KNOWN
+    return _version() <= _NEWEST_KNOWN
+
+
+def _version() -> tuple[int, ...]:
+    return version_key(importlib.import_module("pemja.version").__version__)
 
 
 @cache
