@@ -5,6 +5,7 @@ import warnings
 from qavren_jvm._backends.native.replacing import replace_names
 from qavren_jvm.onnxruntime import _functions
 from qavren_jvm.onnxruntime._descriptions import ModelMetadata, NodeArg
+from qavren_jvm.onnxruntime._for_wheel import for_wheel
 from qavren_jvm.onnxruntime._io_binding import IOBinding
 from qavren_jvm.onnxruntime._options import ExecutionOrder, RunOptions, SessionOptions
 from qavren_jvm.onnxruntime._running import Session
@@ -45,7 +46,7 @@ def install() -> None:
     It starts nothing, and a second call changes nothing. The `native` backend stays the wheel.
     """
     by_name = {each.__name__: each for each in _REPLACEMENTS}
-    for subclass in replace_names(by_name, _functions.get_version_string):
+    for subclass in replace_names(by_name, _functions.get_version_string, for_wheel):
         warnings.warn(
             f"{subclass.__module__}.{subclass.__qualname__} inherits the wheel's InferenceSession, "
             "and will not run on the JVM. Call install() before that module is imported.",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import qavren_jvm as qj
+from qavren_jvm._backends.native.replacing import is_wheels_session
 from qavren_jvm._model import Array
 from qavren_jvm.onnxruntime._errors import also
 from qavren_jvm.onnxruntime._values import OrtValue, array_at, described, require_cpu, unwrapped
@@ -13,6 +14,10 @@ from qavren_jvm.onnxruntime._values import OrtValue, array_at, described, requir
 
 class IOBinding:
     """Each run reads what the bound inputs hold at that moment."""
+
+    def __new__(cls, session: Any = None) -> Any:
+        """A session that was open before `install()` needs the wheel's own binding."""
+        return session.io_binding() if is_wheels_session(session) else super().__new__(cls)
 
     def __init__(self, session: Any) -> None:
         self._session = session
@@ -92,17 +97,23 @@ class IOBinding:
         for name, buffer in self._buffers.items():
             _check_fit(name, results[name], buffer)
         for name, result in results.items():
-            if name in self._buffers:
-                self._buffers[name][...] = result
+            held = unwrapped(self._outputs[name])
+            # As in the wheel, an earlier run's output is filled again, and its holder sees that.
+            if name in self._buffers or (_is_alike(result, held) and held.flags.writeable):
+                held[...] = result
             else:
                 self._outputs[name] = OrtValue(result, self._types[name])
 
 
+def _is_alike(one: Any, other: Any) -> bool:
+    are_tensors = isinstance(one, np.ndarray) and isinstance(other, np.ndarray)
+    return are_tensors and (one.dtype, one.shape) == (other.dtype, other.shape)
+
+
 def _check_fit(name: str, result: Any, buffer: Array) -> None:
     """NumPy would cast and broadcast in silence."""
-    is_tensor = isinstance(result, np.ndarray)
-    if not is_tensor or (result.dtype, result.shape) != (buffer.dtype, buffer.shape):
-        found = described(result) if is_tensor else "no tensor"
+    if not _is_alike(result, buffer):
+        found = described(result) if isinstance(result, np.ndarray) else "no tensor"
         raise qj.InputError(f"Output {name!r} is {found}, but is bound to {described(buffer)}.")
     if not buffer.flags.writeable:
         raise qj.InputError(f"Output {name!r} is bound to a read-only array.")

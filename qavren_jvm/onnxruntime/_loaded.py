@@ -9,6 +9,7 @@ from typing import Any
 import qavren_jvm as qj
 from qavren_jvm._model import ModelSource
 from qavren_jvm._options.providers import short_name
+from qavren_jvm.onnxruntime._errors import raising_also
 from qavren_jvm.onnxruntime._loading import load, load_for_feeding
 from qavren_jvm.onnxruntime._seeds import current_seed
 
@@ -29,6 +30,10 @@ class LoadedModel:
         """Each set of overridable initializers that is fed needs a variant of the model."""
         fed = frozenset(self.session.overridable_initializers.keys() & feed.keys())
         return (self._variant(fed) if fed else None) or self.session
+
+    def __reduce__(self) -> Any:
+        with raising_also(TypeError):
+            return self.session.__reduce__()
 
 
 def load_model(source: ModelSource, options: qj.SessionOptions, *, fallback: bool) -> LoadedModel:

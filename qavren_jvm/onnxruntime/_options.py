@@ -3,12 +3,14 @@
 import ctypes
 import enum
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 from weakref import WeakSet
 
 import qavren_jvm as qj
+from qavren_jvm._backends.native.replacing import replaced_wheel
 from qavren_jvm._options import current_settings, declared
 from qavren_jvm.onnxruntime._errors import also, as_status, raising_also
 from qavren_jvm.onnxruntime._providers import parse_providers
@@ -49,8 +51,13 @@ class _MutableOptions:
         self.__dict__.update(defaults, _attributes=attributes, _defaults=defaults, _added={})
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name not in self._defaults or (name in _FIXED and int(value) != self._defaults[name]):
+        if name not in self._defaults:
             raise _no_option(name)
+        if name in _FIXED and int(value) != self._defaults[name]:
+            if not replaced_wheel():
+                raise _no_option(name)
+            # The caller may be a library that nobody can edit, and this only tunes the engine.
+            warnings.warn(f"ONNX Runtime Java has no option {name!r}; it is ignored.", stacklevel=2)
         if type(self._defaults[name]) is int and not isinstance(value, Integral):
             raise also(TypeError, qj.OptionsError(f"{name} is a whole number, not {value!r}."))
         self.__dict__[name] = value
@@ -151,6 +158,8 @@ class RunOptions(_MutableOptions):
     """Frozen at each change, so that a run has nothing to convert."""
 
     _frozen: qj.RunOptions
+    _twin: Any = None
+    """The wheel's own, once one of its sessions was given these. It follows every change."""
 
     def __init__(self) -> None:
         super().__init__(
@@ -165,10 +174,14 @@ class RunOptions(_MutableOptions):
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
         self._freeze()
+        if self._twin:
+            setattr(self._twin, name, value)
 
     def add_run_config_entry(self, key: str, value: str) -> None:
         self._add_entry(key, value)
         self._freeze()
+        if self._twin:
+            self._twin.add_run_config_entry(key, value)
 
     def get_run_config_entry(self, key: str) -> str:
         return self._entry(key)

@@ -10,8 +10,9 @@ from onnxruntime.datasets import get_example
 
 import qavren_jvm as qj
 import qavren_jvm.onnxruntime as drop_in
+from qavren_jvm._artifacts.ort_jar import version_key
 
-from support import NEWEST, ROOT, at_least, doubler, endless, model, python, saved, wheel
+from support import ROOT, at_least, doubler, endless, model, python, saved, wheel
 
 IRIS = get_example("logreg_iris.onnx")
 FLOWERS = {"float_input": np.arange(6, dtype=np.float32).reshape(3, 2)}
@@ -112,7 +113,7 @@ def public(owner):
     return {name for name in dir(owner) if not name.startswith("_")}
 
 
-@pytest.mark.skipif(wheel() != NEWEST, reason="a newer wheel has names that no jar has yet")
+@pytest.mark.skipif(version_key(wheel())[:2] > (1, 32), reason="the manual's list ends there")
 def test_the_wheels_names_are_here_or_in_the_manual():
     lacking = (ROOT / "docs/from-python.md").read_text().split("## What is missing")[1]
     options = ("SessionOptions", "RunOptions")

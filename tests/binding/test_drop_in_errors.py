@@ -163,3 +163,12 @@ def test_an_error_crosses_to_another_process():
     error = raised(load(ROOT / "absent.onnx"), drop_in)
     copy = pickle.loads(pickle.dumps(error))
     assert (type(copy), str(copy), copy.code) == (type(error), str(error), "ORT_NO_SUCHFILE")
+    assert copy.args == error.args == (str(error),)
+
+
+@pytest.mark.parametrize("ort", [drop_in, onnxruntime], ids=["drop-in", "native"])
+def test_a_session_cannot_be_pickled(ort):
+    session = ort.InferenceSession(doubler())
+    for holder in (session, session.io_binding()):
+        with pytest.raises(TypeError, match="pickle"):
+            pickle.dumps(holder)

@@ -104,6 +104,30 @@ def test_outputs_come_in_the_order_of_binding():
     assert_same_on_both(use)
 
 
+@pytest.mark.parametrize("operator", ["Neg", "Identity"])
+def test_a_held_output_shows_the_next_run(operator):
+    graph = f"g(float[n] x) => (float[n] y) {{ y = {operator}(x) }}"
+
+    def use(ort):
+        session = ort.InferenceSession(model(graph))
+        binding, first = session.io_binding(), np.ones(3, np.float32)
+        binding.bind_cpu_input("x", first)
+        binding.bind_output("y")
+        session.run_with_iobinding(binding)
+        (held,), seen = binding.get_outputs(), binding.copy_outputs_to_cpu()
+        for step in EVERY_PATH:
+            binding.bind_cpu_input("x", first + step)
+            session.run_with_iobinding(binding)
+            seen.append(held.numpy().copy())
+        last = held.numpy()
+        binding.bind_output("y")  # which lets go of that memory
+        binding.bind_cpu_input("x", first)
+        session.run_with_iobinding(binding)
+        return seen, last, first
+
+    assert_same_on_both(use)
+
+
 @pytest.mark.parametrize("element_type", [np.float32, 1])
 def test_runs_read_and_fill_the_memory_at_an_address(element_type):
     def use(ort):

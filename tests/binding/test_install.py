@@ -72,6 +72,62 @@ def test_modules_that_were_imported_before_follow(tmp_path):
     in_a_process(code, tmp_path)
 
 
+def test_what_stays_the_wheels_takes_the_new_options_and_values():
+    in_a_process("""
+        import gc, threading, ml_dtypes, onnxruntime as ort
+        from onnxruntime import InferenceSession as Wheel
+
+        earlier, endless = Wheel(MODEL), Wheel(support.endless())
+        drop_in.install()
+        x, y = (ort.OrtValue.ortvalue_from_numpy(X.copy()) for _ in range(2))
+        run = ort.RunOptions()
+        assert earlier.run(None, {"x": x}, run)[0].sum() == 8
+        assert earlier.run_with_ort_values(None, {"x": x}, run_options=run)[0].numpy().sum() == 8
+        binding = ort.IOBinding(earlier)
+        binding.bind_ortvalue_input("x", x)
+        binding.bind_ortvalue_output("y", y)
+        earlier.run_with_iobinding(binding, run)
+        assert y.numpy().sum() == 8
+
+        threading.Timer(0.05, setattr, (run, "terminate", True)).start()
+        with pytest.raises(Exception, match="terminate"):
+            endless.run(None, {"n": np.array(2**60)}, run)
+        halves = ort.OrtValue.ortvalue_from_numpy(X.astype(ml_dtypes.bfloat16))
+        with pytest.raises(TypeError, match="install"):
+            earlier.run(None, {"x": halves})
+
+        def tripling():
+            options, weights = ort.SessionOptions(), np.full(4, 3, "f")
+            options.add_initializer("w", ort.OrtValue.ortvalue_from_numpy(weights))
+            options.intra_op_num_threads = 1
+            return options
+
+        graph = "g(float[1, 4] x) => (float[1, 4] y) <float[4] w = {1, 1, 1, 1}> { y = Mul(x, w) }"
+        aliased = Wheel(support.model(graph), tripling())
+        compiler = ort.ModelCompiler(tripling(), support.model(graph))
+        gc.collect()
+        assert aliased.get_session_options().intra_op_num_threads == 1
+        assert aliased.run(None, {"x": X})[0].sum() == 12
+        assert Wheel(compiler.compile_to_bytes()).get_inputs()[0].name == "x"
+        assert "jpype" not in sys.modules
+    """)
+
+
+def test_a_tuning_option_that_java_lacks_does_not_stop_a_library():
+    in_a_process("""
+        drop_in.install()
+        import onnxruntime as ort
+
+        options, order = ort.SessionOptions(), ort.ExecutionOrder.PRIORITY_BASED
+        for name, value in {"enable_mem_reuse": False, "execution_order": order}.items():
+            with pytest.warns(UserWarning, match=name):
+                setattr(options, name, value)
+        assert ort.InferenceSession(MODEL, options).run(None, {"x": X})[0].sum() == 8
+        wheels = ort.__wrapped__.InferenceSession(MODEL, options).get_session_options()
+        assert (wheels.enable_mem_reuse, int(wheels.execution_order)) == (False, order)
+    """)
+
+
 @pytest.mark.parametrize("used_before", [False, True])
 def test_the_native_backend_stays_the_wheel(used_before):
     code = f"""
