@@ -1,6 +1,7 @@
 """Decides whether there is room for a load, and evicts to make it."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
@@ -9,37 +10,62 @@ from qavren_jvm._registry import system_memory
 from qavren_jvm._registry.entry import Entry
 from qavren_jvm.errors import MemoryBudgetError
 
+_POLL_SECONDS = 0.01  # nothing announces memory that has come free
+
 
 class Budget:
     def __init__(self, entries: Mapping[str, Entry], available_memory: Callable[[], int]) -> None:
         self._entries, self._available_memory = entries, available_memory
         self._admission = threading.Lock()
         self._reserved_bytes = 0
+        self._awaited_threads: set[int] = set()
         self._used = self._resident = _Gauge(system_memory.resident_bytes)
         # The system's figure moves with other programs, but the caller's may be of a GPU.
         if available_memory is not system_memory.available_bytes:
             self._used = _Gauge(lambda: -available_memory())
 
     @contextmanager
-    def room_for(self, entry: Entry, needed: int, rehearse: Callable[[], None]) -> Iterator[None]:
+    def room_for(
+        self,
+        entry: Entry,
+        needed: int,
+        rehearse: Callable[[], None],
+        require_open: Callable[[], None],
+    ) -> Iterator[None]:
         """Reserves the bytes during a load. Nothing is evicted if `rehearse` raises."""
-        with self._admission:
-            if needed:
-                self._make_room(entry.name, needed, rehearse)
-            self._resident.read()
-            before = self._used.read()
-            self._reserved_bytes += needed
+        while (before := self._admit(entry.name, needed, rehearse)) is None:
+            time.sleep(_POLL_SECONDS)
+            require_open()
         try:
             yield
             entry.load_bytes = max(0, self._used.read() - before)
         finally:
             with self._admission:
                 self._reserved_bytes -= needed
+                self.stop_awaiting_this_thread()
 
-    def _make_room(self, name: str, needed: int, rehearse: Callable[[], None]) -> None:
+    def stop_awaiting_this_thread(self) -> None:
+        self._awaited_threads.discard(threading.get_ident())
+
+    def _admit(self, name: str, needed: int, rehearse: Callable[[], None]) -> int | None:
+        """The memory in use as the load begins, or None if it has to wait."""
+        with self._admission:
+            if needed and not self._make_room(name, needed, rehearse):
+                return None
+            self._resident.read()
+            before = self._used.read()
+            self._reserved_bytes += needed
+            if needed:
+                self._awaited_threads.add(threading.get_ident())
+            return before
+
+    def _make_room(self, name: str, needed: int, rehearse: Callable[[], None]) -> bool:
+        """False while other loads are in progress, as they keep far less than they reserve."""
         is_rehearsed = False
         while (room := self._available_memory() - self._reserved_bytes) < needed:
             loaded = [each for each in list(self._entries.values()) if each.session]
+            if self._awaited_threads or any(each.is_abandoned for each in loaded):
+                return False
             idle = [each for each in loaded if each.is_idle and each.policy.drop_on_memory_pressure]
             if room + (freeable := self._freeable(idle, loaded)) < needed:
                 raise MemoryBudgetError(
@@ -53,6 +79,7 @@ class Budget:
             else:
                 rehearse()
                 is_rehearsed = True
+        return True
 
     def _freeable(self, idle: list[Entry], loaded: list[Entry]) -> int:
         """Runs make a model grow, and by how much is not known. So all the growth that the loads

@@ -7,7 +7,7 @@ import numpy as np
 
 from qavren_jvm._model import Feed, ModelSource, Signature, ValueInfo, conform, parse_type
 from qavren_jvm._model.values import check_names
-from qavren_jvm._registry.padding import Padding
+from qavren_jvm._registry.padding import NAME_THE_AXIS, Padding
 from qavren_jvm._registry.policy import ModelPolicy
 from qavren_jvm.errors import InputError, ModelError
 
@@ -89,9 +89,11 @@ def _check_static(inputs: Mapping[str, ValueInfo]) -> None:
         if not isinstance(size, int)
     ]
     if symbolic:
+        is_unnamed = any(None in info.shape for info in inputs.values())
+        remedy = "Fix each in SessionOptions(free_dimension_overrides=...)."
         raise ModelError(
             f"Static input shapes are required, but these are symbolic: {', '.join(symbolic)}.",
-            hint="Fix each in SessionOptions(free_dimension_overrides=...).",
+            hint=f"{remedy} {NAME_THE_AXIS}" if is_unnamed else remedy,
         )
 
 

@@ -54,6 +54,11 @@ class Entry:
     def is_idle(self) -> bool:
         return not self.leases and self.background_load is None
 
+    @property
+    def is_abandoned(self) -> bool:
+        """Whether all who awaited its load were cancelled, so that it is idle once that ends."""
+        return not self.leases and self.background_load is not None
+
     def status(self) -> ModelStatus:
         with self.lock:
             session, leases, is_idle = self.session, self.leases, self.is_idle

@@ -25,6 +25,8 @@ class Loader:
 
     def load(self, entry: Entry) -> OrtSession:
         """The caller keeps the entry from being idle."""
+        # A warm-up may lease another model. To wait for its load then could be to wait for ever.
+        self._budget.stop_awaiting_this_thread()
         earlier_failure = entry.failure
         with entry.load_lock:
             self.require_open()
@@ -59,7 +61,7 @@ class Loader:
 
     def _load_anew(self, entry: Entry) -> OrtSession:
         load = Load(ModelSource.of(entry.model), entry.options, self._backend, entry.policy)
-        with self._budget.room_for(entry, load.needed_bytes(), load.rehearse):
+        with self._budget.room_for(entry, load.needed_bytes(), load.rehearse, self.require_open):
             started = time.perf_counter()
             session = load.open()
             entry.load_seconds = time.perf_counter() - started

@@ -8,6 +8,7 @@ from qavren_jvm._model.external_data import external_files
 from qavren_jvm._options import SessionOptions
 from qavren_jvm._registry import checks, system_memory
 from qavren_jvm._registry.outline import read_outline
+from qavren_jvm._registry.pad_control import PadControl
 from qavren_jvm._registry.padded_session import padded_session
 from qavren_jvm._registry.padding import Padding
 from qavren_jvm._registry.policy import ModelPolicy
@@ -58,8 +59,9 @@ class Load:
             backend = load_backend(source, self._options, self._backend)
             on_failure.callback(backend.gate.close)
             checks.check_loaded(backend.signature, policy)
-            if self._padding:
-                session = padded_session(backend, source, self._padding)
+            if self._padding and self._outline:
+                pad_control = PadControl(self._padding, self._outline)
+                session = padded_session(backend, source, self._padding, pad_control)
             else:
                 session = OrtSession._over(backend, source)
             if policy.warm_up is not None:

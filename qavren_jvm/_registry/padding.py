@@ -7,8 +7,14 @@ from typing import Any
 import numpy as np
 
 from qavren_jvm._model import Array, Feed, Signature, ValueInfo, conform
+from qavren_jvm._model.dtypes import STRING
 from qavren_jvm._registry.policy import ModelPolicy
 from qavren_jvm.errors import InputError, OptionsError
+
+NAME_THE_AXIS = (
+    "An axis with no name cannot be overridden. Name it in the model first: with the onnx package, "
+    "set its dim_param in graph.input and graph.output."
+)
 
 
 class Padding:
@@ -27,10 +33,12 @@ class Padding:
         self._padded = {size for name in self._fillers for _, size in self._overridden_axes(name)}
         if not self._padded:
             found = {name: str(declared.inputs[name]) for name in self._fillers}
+            is_unnamed = any(None in declared.inputs[name].shape for name in self._fillers)
+            remedy = "Override a dimension of an input that has a pad value."
             raise OptionsError(
                 f"There is nothing to pad: pad_values names {found}, and "
                 f"free_dimension_overrides names {sorted(sizes)}.",
-                hint="Override a dimension of an input that has a pad value.",
+                hint=f"{remedy} {NAME_THE_AXIS}" if is_unnamed else remedy,
             )
         for name, axes in policy.output_axes.items():
             if fault := self._fault_in(axes, declared.outputs[name]):
@@ -81,6 +89,22 @@ class Padding:
             )
         return self._cut(name, value, info.shape, shorter)
 
+    def lacks(self, output: str, dimension: str) -> bool:
+        """Whether an output has no such axis, and the policy does not vouch for it."""
+        shape = self.declared.outputs[output].shape
+        return dimension not in shape and output not in self._output_axes
+
+    def variants(self, feed: Feed, dimension: str) -> dict[str, tuple[Array, Array]]:
+        """Each input that has the dimension: repeated to fill it, and as pad values alone."""
+        found = {}
+        for name, value in feed.items():
+            shape = self.declared.inputs[name].shape
+            if dimension in shape:
+                room = self._sizes[dimension] - value.shape[shape.index(dimension)]
+                repeated = np.pad(value, [(0, room * (own == dimension)) for own in shape], "wrap")
+                found[name] = repeated, np.full_like(value, self._fillers[name])
+        return found
+
     def _overridden_axes(self, name: str) -> Iterator[tuple[int, str]]:
         for axis, size in enumerate(self.declared.inputs[name].shape):
             if isinstance(size, str) and size in self._sizes:
@@ -94,9 +118,16 @@ class Padding:
             return None
         if len(axes) != len(info.shape):
             return f"its rank is {len(info.shape)}"
+        overrides = set(self._sizes.items())
         for index, (axis, own) in enumerate(zip(axes, info.shape, strict=True)):
             if isinstance(own, int) and axis in self._padded and own != self._sizes[axis]:
                 return f"axis {index} has the size {own}, and {axis} is {self._sizes[axis]}"
+            # Exports do misname axes, but only a size could show that.
+            if axis in self._padded and own != axis and (own, self._sizes[axis]) in overrides:
+                return (
+                    f"the model calls axis {index} {own!r}. If the model is wrong, "
+                    f"override {own} and {axis} with different sizes"
+                )
         return None
 
     def _require_none_overlooked(self, name: str, value: Any, shorter: Mapping[str, int]) -> None:
@@ -150,7 +181,14 @@ def _require_known(option: str, given: Mapping[str, Any], known: Mapping[str, Va
 def _filler(info: ValueInfo, value: Any) -> Array:
     if info.value_type.kind != "tensor":
         raise OptionsError(f"pad_values names {info.name!r}, but a {info.type} cannot be padded.")
-    filler: Array = conform(replace(info, shape=()), value, "The pad value of")
+    plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    try:
+        filler: Array = conform(replace(info, shape=()), plain)
+    except InputError as error:
+        kind = "text" if info.value_type.element is STRING else "a number"
+        raise OptionsError(
+            f"The pad value of {info.name!r}, {value!r}, is not {kind} that a {info.type} can hold."
+        ) from error
     if filler.size != 1:
         raise OptionsError(f"The pad value of {info.name!r} must be one value, not {value!r}.")
     return filler.reshape(())

@@ -4,6 +4,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
+from numbers import Real
 from typing import Self
 
 from qavren_jvm._backends import BackendName, checked_name
@@ -32,6 +33,8 @@ class ModelRegistry:
         available_memory: Callable[[], int] = system_memory.available_bytes,
     ) -> None:
         """With `critical_below_bytes`, a thread reports pressure while less is available."""
+        if available_memory is not system_memory.available_bytes:
+            available_memory = _checked(available_memory)
         self._available_memory = available_memory
         self._entries: dict[str, Entry] = {}
         self._loader = Loader(checked_name(backend), Budget(self._entries, available_memory))
@@ -100,6 +103,22 @@ class ModelRegistry:
 
     def _no_model(self, model_id: str) -> ModelError:
         return ModelError(f"No model {model_id!r}; there are {list(self._entries)}.")
+
+
+def _checked(available_memory: Callable[[], int]) -> Callable[[], int]:
+    if not callable(available_memory):
+        raise OptionsError(
+            f"available_memory must be a function, not {available_memory!r}.",
+            hint="Give one that returns the bytes that are still free, such as "
+            "`lambda: limit - psutil.Process().memory_info().rss`.",
+        )
+
+    def figure() -> int:
+        if not isinstance(free := available_memory(), Real):
+            raise OptionsError(f"available_memory returned {free!r}, not a number of bytes.")
+        return free
+
+    return figure
 
 
 def _watch(reference: "weakref.ref[ModelRegistry]", critical_below_bytes: float) -> None:

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 import qavren_jvm as qj
 
-from support import doubler, minilm, model
+from support import doubler, functions_called, minilm, model
 
 
 def padded(content, pinned, backend="jvm", **policy):
@@ -64,6 +64,9 @@ ROW = np.float32([[1, 2, 3, 4]])
         ({"output_axes": {"y": ["batch", None]}, "pad_values": {}}, "without pad_values"),
         ({"pad_values": {"z": 0}}, r"pad_values names \['z'\]"),
         ({"pad_values": {"x": [1, 2]}}, "one value"),
+        ({"pad_values": {"x": "0"}}, "'0', is not a number"),
+        ({"pad_values": {"x": None}}, "None, is not a number"),
+        ({"pad_values": {"x": 1e99}}, r"not a number that a tensor\(float\) can hold"),
     ],
 )
 def test_a_wrong_policy_is_refused_before_the_load(policy, message, monkeypatch):
@@ -139,3 +142,73 @@ def test_bind_pads_too(backend, rows):
             assert y.tolist() == (2 * x).tolist()
         with pytest.raises(qj.InputError, match="Output 'y'"):
             session.bind({"x": x}, {"y": np.zeros((3, 4), np.float32)})()
+
+
+@pytest.mark.parametrize("axes", [["t", "b"], ["b", "b"], ["t", None]])
+def test_axes_of_one_size_cannot_be_swapped(axes):
+    lease = padded(
+        doubler("[b, t]"), {"b": 8, "t": 8}, pad_values={"x": 0}, output_axes={"y": axes}
+    )
+    with pytest.raises(qj.OptionsError, match="the model calls axis"), lease:
+        pass
+
+
+def test_different_sizes_show_that_a_model_has_swapped_its_axes():
+    content = model("g(float[b, t] x) => (float[b, t] y) { y = Transpose(x) }")
+    axes = {"y": ["t", "b"]}
+    with padded(content, {"b": 8, "t": 9}, pad_values={"x": 0}, output_axes=axes) as session:
+        assert session(ROW).tolist() == ROW.T.tolist()
+
+
+def pooling(body, inputs="x", output="float[b]", **policy):
+    declared = ", ".join(f"float[b, t] {name}" for name in inputs)
+    content = model(f"g({declared}) => ({output} y) <int64[1] one = {{1}}> {{ {body} }}")
+    return padded(content, {"b": 2, "t": 8}, **{"pad_values": dict.fromkeys(inputs, 0)} | policy)
+
+
+MEAN = "y = ReduceMean<axes = [1], keepdims = 0>"
+SUM = "ReduceSum<keepdims = 0>"
+MASKED = f"kept = Mul(x, m)  sum = {SUM}(kept, one)  count = {SUM}(m, one)  y = Div(sum, count)"
+
+
+@pytest.mark.parametrize("length", [1, 7])
+@pytest.mark.parametrize(
+    ("body", "inputs", "output"),
+    [
+        ("y = ReduceMean<axes = [0], keepdims = 0>(x)", "x", "float[t]"),
+        ("y = ReduceMean<keepdims = 0>(x)", "x", "float"),
+        (f"{MEAN}(x)", "x", "float[b]"),
+        (f"{MEAN}(x)", "xz", "float[b]"),
+        (f"both = Add(x, z)  {MEAN}(both)", "xz", "float[b]"),
+    ],
+)
+def test_an_output_that_takes_in_the_padding_is_refused(body, inputs, output, length):
+    with pooling(body, inputs, output) as session:
+        assert not session.run({name: np.zeros((1, 1), np.float32) for name in inputs})["y"].any()
+        with pytest.raises(qj.OptionsError, match="changes with the padding"):
+            session.run({name: np.ones((1, length), np.float32) for name in inputs})
+
+
+def test_pooling_under_a_mask_needs_no_word_and_is_controlled_once():
+    feed = {"x": [[1, 2, 6]], "m": [[1, 1, 1]]}
+    with pooling(MASKED, "xm") as session:
+        assert session.run(feed | {"x": [[0, 0, 0]]})["y"].tolist() == [0]
+        assert session.run(feed)["y"].tolist() == [3]
+        assert not functions_called(session.run, feed)["Padding.variants"]
+        assert functions_called(session.run, {"x": [[1]], "m": [[1]]})["Padding.variants"]
+
+
+def test_what_masked_values_do_to_a_quantisations_scale_is_let_pass():
+    quantised = "q, scale, zero = DynamicQuantizeLinear(x)  near = DequantizeLinear(q, scale, zero)"
+    body = f"{quantised}  {MASKED.replace('(x, m)', '(near, m)')}"
+    with pooling(body, "xm", pad_values={"x": 50, "m": 0}) as session:
+        assert_allclose(session.run({"x": [[1, 2, 6]], "m": [[1, 1, 1]]})["y"], [3], atol=0.1)
+
+
+def test_the_policy_vouches_for_a_sum_of_zeros_as_the_hint_says():
+    body = f"y = {SUM}(x, one)"
+    with pooling(body) as session, pytest.raises(qj.OptionsError) as caught:
+        session([[1, 2]])
+    assert "output_axes={'y': ['b']}" in caught.value.hint
+    with pooling(body, output_axes={"y": ["b"]}) as session:
+        assert session([[1, 2]]).tolist() == [3]

@@ -1,6 +1,5 @@
 import hashlib
 import random
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -67,6 +66,21 @@ def test_a_model_that_breaks_its_policy(policy, message):
     assert states(registry) == {"m": "failed"}
 
 
+@pytest.mark.parametrize(
+    "policy", [{"require_static_input_shapes": True}, {"pad_values": {"x": 0}}]
+)
+def test_the_hint_for_an_unnamed_axis_can_be_followed(policy):
+    registry, proto = qj.ModelRegistry(), onnx.load_from_string(doubler("[?, 4]"))
+    registry.register("unnamed", proto.SerializeToString(), policy=qj.ModelPolicy(**policy))
+    with pytest.raises(qj.QavrenError, match="set its dim_param"):
+        use(registry, "unnamed")
+    for value in (*proto.graph.input, *proto.graph.output):
+        value.type.tensor_type.shape.dim[0].dim_param = "n"
+    options = qj.SessionOptions(free_dimension_overrides={"n": 2 if "pad_values" in policy else 1})
+    registry.register("named", proto.SerializeToString(), options, qj.ModelPolicy(**policy))
+    assert use(registry, "named") == 2
+
+
 def test_a_model_that_meets_its_policy():
     policy = qj.ModelPolicy(
         sha256=hashlib.sha256(doubler()).hexdigest().upper(),
@@ -131,25 +145,13 @@ def test_external_data_counts_and_a_factor_of_zero_turns_the_check_off(tmp_path)
     assert use(registry, "free") == 2
 
 
-def test_loads_in_progress_count():
-    entered, leave = threading.Event(), threading.Event()
-
-    class SlowWarmUp:
-        def __array__(self, *_, **__):
-            entered.set()
-            leave.wait(30)
-            return X
-
-    registry = qj.ModelRegistry(available_memory=lambda: 60 * MIB)
-    registry.register("slow", doubler(), policy=qj.ModelPolicy(warm_up={"x": SlowWarmUp()}))
-    registry.register("next", doubler())
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(use, registry, "slow")
-        entered.wait(30)
-        with pytest.raises(qj.MemoryBudgetError, match=r"48 MiB\) for loads in progress"):
-            use(registry, "next")
-        leave.set()
-    assert use(registry, "next") == 2
+def test_available_memory_is_a_function_that_gives_a_number():
+    with pytest.raises(qj.OptionsError, match="must be a function, not 1000"):
+        qj.ModelRegistry(available_memory=1000)
+    registry = qj.ModelRegistry(available_memory=lambda: "1 GB")
+    registry.register("m", doubler())
+    with pytest.raises(qj.OptionsError, match="returned '1 GB'"):
+        use(registry, "m")
 
 
 def test_the_watcher_reports_pressure():
