@@ -6,8 +6,9 @@ The JVM maps it into memory unchecked, and crashes on a wrong byte. So all of it
 import atexit
 import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from qavren_jvm._artifacts import seals
@@ -17,10 +18,16 @@ from qavren_jvm._options import Settings
 _QUIET = "-Xlog:disable"
 _DUMP_SECONDS = 60
 _MOST_FILES = 32  # each pair of Java and jar has an archive of 13 MB, and its seal
+_due: list[Callable[[], None]] = []
 
 
 def arguments(
-    home: Path, classpath: Sequence[Path], flags: Sequence[str], settings: Settings
+    home: Path,
+    classpath: Sequence[Path],
+    flags: Sequence[str],
+    settings: Settings,
+    *,
+    learn: bool = True,
 ) -> list[str]:
     """The JVM's arguments to use the archive, or to learn what goes into it for the next time."""
     try:
@@ -29,6 +36,8 @@ def arguments(
         archive = settings.cache / "classes" / f"{zlib.crc32(identity.encode()):08x}.jsa"
         if seals.is_intact(archive, thorough=True):
             return [f"-XX:SharedArchiveFile={archive}", _QUIET] if archive.stat().st_size else []
+        if not learn:
+            return []
         archive.parent.mkdir(parents=True, exist_ok=True)
         _keep_newest(archive.parent)
         (listing := archive.with_suffix(f".{os.urandom(4).hex()}.list")).touch()
@@ -36,8 +45,15 @@ def arguments(
         return []
     dump = [str(home / "bin/java"), "-Xshare:dump", *flags, f"-XX:SharedClassListFile={listing}"]
     dump += ["-cp", os.pathsep.join(map(str, classpath))]
-    atexit.register(_dump, dump, listing, archive, os.getpid())
+    _due.append(partial(_dump, dump, listing, archive, os.getpid()))
+    atexit.register(write)
     return [f"-XX:DumpLoadedClassList={listing}"]
+
+
+def write() -> None:
+    """Write the archive that this process has been learning, if any. It takes about a second."""
+    while _due:
+        _due.pop()()
 
 
 def _keep_newest(folder: Path) -> None:

@@ -12,6 +12,8 @@ from qavren_jvm._artifacts import cache, seals
 from qavren_jvm._options import Settings
 from qavren_jvm.errors import SetupError
 
+PROPERTY = "onnxruntime.native.path"
+"""The Java property that tells ORT their folder."""
 _SUFFIXES = {".so", ".dylib", ".dll"}  # the debugging symbols beside them reach 350 MB
 
 

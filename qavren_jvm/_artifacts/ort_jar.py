@@ -50,8 +50,13 @@ def default_version(settings: Settings, *, refresh: bool = False) -> str:
     remembered = _remembered(choice, wheel)
     if remembered and (settings.offline or not refresh):
         return remembered
+    if remembered and cache.cached_path(_coordinate(settings, remembered), settings).is_file():
+        return _refreshed(remembered, choice, settings)
+    if settings.offline and (version := _nearest(_cached_versions(settings))):
+        _log.warning("No jar was chosen for onnxruntime %s. Using the cached %s.", wheel, version)
+        return version
     with cache.mending(choice if choice.exists() and not remembered else None):
-        return _choose(exact, choice, settings)
+        return _remember(_nearest_published(settings), choice, settings)
 
 
 def _remembered(choice: Path, wheel: str) -> str | None:
@@ -63,26 +68,47 @@ def _remembered(choice: Path, wheel: str) -> str | None:
     return version if is_whole and version_key(version) <= version_key(wheel) else None
 
 
-def _choose(exact: Coordinate, choice: Path, settings: Settings) -> str:
-    wheel = exact.version
+def _remember(version: str, choice: Path, settings: Settings) -> str:
+    with cache.scratch_repository(settings), seals.drafting(choice) as draft:
+        draft.write_text(version, "ascii")
+    return version
+
+
+def _refreshed(remembered: str, choice: Path, settings: Settings) -> str:
+    """A choice that works is given up only once the jar of the new one is here."""
+    try:
+        version = _nearest_published(settings)
+        cache.fetch(_coordinate(settings, version), settings)
+    except SetupError as problem:
+        _log.warning("Keeping the cached version %s. %s", remembered, problem.message)
+        return remembered
+    return _remember(version, choice, settings)
+
+
+def _nearest(versions: list[str]) -> str | None:
+    wheel = version_key(wheel_version())
+    earlier = [name for name in versions if "-" not in name and version_key(name) <= wheel]
+    return max(earlier, key=version_key, default=None)
+
+
+def _nearest_published(settings: Settings) -> str:
+    wheel = wheel_version()
     if settings.offline:
+        at_hand = ", ".join(_cached_versions(settings)) or "none"
         raise SetupError(
             f"No jar has been chosen for onnxruntime {wheel}, and the offline setting forbids "
-            "asking which are published.",
+            f"asking which are published. Versions in the cache: {at_hand}.",
             hint="Run `qavren-jvm fetch` while online, or set QAVREN_JVM_ORT_VERSION.",
         )
-    from qavren_jvm._artifacts.clients import published_versions
-
-    with cache.scratch_repository(settings) as scratch:
-        published = published_versions(exact, settings, scratch)
-        releases = [name for name in published if "-" not in name]
-        earlier = [name for name in releases if version_key(name) <= version_key(wheel)]
-        if not earlier:
-            raise SetupError(f"No {settings.artifact} jar up to version {wheel} is published.")
-        version = max(earlier, key=version_key)
-        with seals.drafting(choice) as draft:
-            draft.write_text(version, "ascii")
+    if not (version := _nearest(published_jars(settings))):
+        raise SetupError(f"No {settings.artifact} jar up to version {wheel} is published.")
     return version
+
+
+def _cached_versions(settings: Settings) -> list[str]:
+    pattern = cache.cached_path(_coordinate(settings, "[0-9]*"), settings)
+    jars = pattern.parent.glob(pattern.name)
+    return sorted((jar.stem.partition("-")[2] for jar in jars), key=version_key)
 
 
 def published_jars(settings: Settings) -> list[str]:

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, BinaryIO
 
 import qavren_jvm as qj
+from qavren_jvm._artifacts import class_archive
 from qavren_jvm._backends import BackendName
 from qavren_jvm._model import Feed, Model, ModelSource, Signature
 from qavren_jvm._worker.batches import Batches
@@ -49,6 +50,9 @@ class Requests:
     def run_batch(self, feed: Feed) -> dict[str, Any]:
         assert self._batches
         return self._batches.run(feed)
+
+    def write_class_archive(self) -> None:
+        class_archive.write()
 
 
 def _listen(parent: BinaryIO, requests: "queue.SimpleQueue[Any]") -> None:

@@ -87,6 +87,8 @@ def _start_both(settings: Settings, facts: dict[str, Any]) -> None:
                 outcome = worker.receive()
             if isinstance(outcome, Failure) or outcome["y"] != -1:
                 raise SetupError(f"The {side.backend} backend fails a trivial model: {outcome}")
+            worker.send("write_class_archive")  # as a program would at its exit
+            worker.receive()
     facts["backends"] = "jvm and native both run a model"
 
 

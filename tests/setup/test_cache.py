@@ -43,12 +43,12 @@ def start(cache, **variables):
     return finished.stderr
 
 
-def rot(entry, file):
+def rot(entry, file, damage=altered):
     """Damage that leaves the stamp as it is sealed, as a failing disk's would."""
     seal = entry.with_name(entry.name + seals.SUFFIX)
     name = file.relative_to(entry).as_posix()
     checksum = json.loads(seal.read_text())[name][0]
-    altered(file)
+    damage(file)
     seals.seal(entry, [file])
     seal.write_text(json.dumps({name: [checksum, *json.loads(seal.read_text())[name][1:]]}))
 
@@ -100,6 +100,45 @@ def test_doctor_finds_what_no_stamp_shows(own):
         assert f"{jar} is damaged" in finding["message"]
 
 
+@pytest.mark.parametrize("writable", [True, False])
+@pytest.mark.parametrize("choose", [min, max])
+def test_a_library_that_fails_to_load_is_unpacked_again_for_the_same_start(own, choose, writable):
+    (jar,) = own.glob("jars/*.jar")
+    folder = libraries.unpacked(jar, Settings(cache_dir=own))
+    library = choose(folder.iterdir(), key=os.path.getsize)
+    rot(folder, library, lambda file: file.write_bytes(bytes(file.stat().st_size)))
+    # Permissions do not stop root.
+    read_only = """
+from qavren_jvm._artifacts import seals
+def refuse(target): raise PermissionError(target)
+seals.drafting = refuse
+"""
+    code = RUN if writable else read_only + RUN
+    finished = python(code, saved(own.parent, doubler()), QAVREN_JVM_JVM_ARGS="-Dno.archive")
+    assert finished.stdout.endswith("20.0\n")
+    assert (f"{library} was damaged" in finished.stderr) == writable
+
+
+@pytest.mark.slow
+def test_workers_use_the_class_archive_that_doctor_writes_and_leave_nothing(own):
+    code = """
+        import pathlib, psutil, support, sys, qavren_jvm as qj
+        from qavren_jvm.parity.sides import Side, pool
+        jar = pathlib.Path(sys.argv[1])
+        side = Side("Java", support.doubler(), "jvm", qj.SessionOptions(), jar)
+        with pool.WorkerPool() as workers:
+            workers.load([side])
+            (worker,) = psutil.Process().children()
+            print("/cache/classes/" in pathlib.Path(f"/proc/{worker.pid}/maps").read_text())
+    """
+    (jar,) = own.glob("jars/*.jar")
+    assert python(code, jar).stdout == "False\n"
+    assert not list(own.glob("classes/*"))
+    cli("doctor", check=0)
+    assert python(code, jar).stdout == "True\n"
+    assert sorted(file.suffix for file in own.glob("classes/*")) == [".jsa", ".seal"]
+
+
 def test_doctor_starts_with_the_users_class_path(own, monkeypatch):
     monkeypatch.setenv("QAVREN_JVM_CLASSPATH", str(own / "missing.jar"))
     assert "missing.jar does not exist" in cli("doctor", check=1).stdout
@@ -132,7 +171,7 @@ def test_the_class_archive_cannot_harm(own):
 
 
 def test_killed_processes_cannot_fill_the_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(class_archive.atexit, "register", lambda *_: None)
+    monkeypatch.setattr(class_archive, "_due", [])
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib/modules").touch()
     for _ in range(100):

@@ -17,7 +17,7 @@ from qavren_jvm._artifacts.coordinate import Coordinate
 from qavren_jvm._options import Settings
 
 from damage import DAMAGES, cut
-from support import NEWEST, functions_called, tool
+from support import NEWEST, cli, functions_called, tool
 
 SAMPLE = Coordinate("org.example", "sample", "1.0")
 
@@ -30,6 +30,17 @@ def publish(root, coordinate):
     jar.write_bytes(content.getvalue())
     jar.with_suffix(".jar.sha1").write_text(hashlib.sha1(content.getvalue()).hexdigest())
     return jar
+
+
+def list_versions(repository, *versions):
+    listed = "".join(f"<version>{each}</version>" for each in versions)
+    index = repository.root / ort(versions[0]).project_folder / "maven-metadata.xml"
+    index.write_text(f"<metadata><versioning><versions>{listed}</versions></versioning></metadata>")
+    return index
+
+
+def ort(version):
+    return Coordinate(ort_jar.GROUP, "onnxruntime", version)
 
 
 @pytest.fixture
@@ -145,11 +156,8 @@ def test_mavens_damaged_plugins_are_removed(tmp_path):
 
 @pytest.mark.parametrize("content", [b"", b"1.1", b"\xff\0\0", b"../1.18.0", b"9.18.0"])
 def test_a_damaged_choice_of_version_is_made_again(repository, content):
-    older = Coordinate(ort_jar.GROUP, "onnxruntime", "1.18.0")
-    publish(repository.root, older)
-    (repository.root / older.project_folder / "maven-metadata.xml").write_text(
-        "<metadata><versioning><versions><version>1.18.0</version></versions></versioning></metadata>"
-    )
+    publish(repository.root, ort("1.18.0"))
+    list_versions(repository, "1.18.0")
     ort_jar.default_version(repository.settings())
     (choice,) = repository.settings().cache.glob("default-*")
     choice.write_bytes(content)
@@ -159,16 +167,50 @@ def test_a_damaged_choice_of_version_is_made_again(repository, content):
 
 
 def test_the_default_is_the_nearest_earlier_version_and_no_other(repository):
-    older = Coordinate("com.microsoft.onnxruntime", "onnxruntime", "1.18.0")
-    publish(repository.root, older)
-    listed = "".join(f"<version>{v}</version>" for v in ("1.9.0", "1.18.0", "1.20.0", "9.0.0"))
-    (repository.root / older.project_folder / "maven-metadata.xml").write_text(
-        f"<metadata><versioning><versions>{listed}</versions></versioning></metadata>"
-    )
+    publish(repository.root, ort("1.18.0"))
+    list_versions(repository, "1.9.0", "1.18.0", "1.20.0", "9.0.0")
     with pytest.raises(qj.SetupError, match=r"Cannot download .*1\.20\.0") as caught:
         ort_jar.resolve(repository.settings())
     assert "secret" not in str(caught.value)
     assert ort_jar.default_version(repository.settings(offline=True)) == "1.20.0"
+
+
+def test_fetch_keeps_a_healthy_cache_while_the_repository_fails(repository, monkeypatch):
+    settings = repository.settings()
+    monkeypatch.setenv("QAVREN_JVM_REPOSITORY", settings.repository)
+    monkeypatch.setenv("QAVREN_JVM_CACHE_DIR", str(settings.cache))
+    for name in ("ORT_VERSION", "OFFLINE"):
+        monkeypatch.delenv(f"QAVREN_JVM_{name}", raising=False)
+    publish(repository.root, ort("1.18.0"))
+    index = list_versions(repository, "1.18.0")
+    jar = ort_jar.resolve(settings)
+    for fail in (index.unlink, lambda: list_versions(repository, "1.18.0", "1.19.0")):
+        fail()
+        finished = cli("fetch", check=0)
+        assert finished.stdout == f"{jar}\n"
+        assert "Keeping the cached version 1.18.0. Cannot download" in finished.stderr
+        assert ort_jar.resolve(repository.settings(offline=True)) == jar
+    publish(repository.root, ort("1.19.0"))
+    assert ort_jar.default_version(settings, refresh=True) == "1.19.0"
+    assert ort_jar.default_version(settings) == "1.19.0"
+
+
+def test_offline_with_no_choice_the_nearest_cached_version_is_used(repository, caplog):
+    def store(*coordinates):
+        for each in coordinates:
+            publish(repository.root, each)
+            cache.fetch(each, repository.settings())
+
+    offline = repository.settings(offline=True)
+    store(ort("9.0.0"), ort("1.21.0-rc1"), ort("1.22.0")._replace(artifact="onnxruntime_gpu"))
+    with pytest.raises(qj.SetupError, match=r"in the cache: 1\.21\.0-rc1, 9\.0\.0\."):
+        ort_jar.default_version(offline)
+    store(ort("1.18.0"), ort("1.20.0"))
+    assert ort_jar.default_version(offline) == "1.20.0"
+    assert "Using the cached 1.20.0" in caplog.text
+    (choice := offline.cache / f"default-onnxruntime-{ort_jar.wheel_version()}.txt").touch()
+    assert ort_jar.default_version(offline) == "1.20.0"
+    assert not choice.read_text()
 
 
 def test_old_and_false_jars_are_refused(tmp_path):

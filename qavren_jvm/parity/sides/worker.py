@@ -119,7 +119,7 @@ class Worker:
         return self._child_settings(), "jvm" if self._jar else "native"
 
     def _child_settings(self) -> dict[str, Any]:
-        short_lived = (
+        short_lived = (  # any that `startup/launch.py` does not list turns the class archive off
             "-XX:TieredStopAtLevel=1",
             "-XX:-CreateCoredumpOnCrash",
             f"-XX:ErrorFile={self._folder.name}/crash.log",

@@ -33,6 +33,16 @@ class Ort:
         require_supported(self.version)
         self.api = CApi(int(self._private_field("OnnxRuntime", "ortApiHandle").getLong(None)))
 
+    @classmethod
+    def can_load_libraries(cls) -> bool:
+        """This may fail and be repeated. A public class that fails to load them is lost."""
+        find = jpype.JClass("ai.onnxruntime.OnnxRuntime").class_.getDeclaredMethod
+        try:
+            cls._private("OnnxRuntime.init", find, "init").invoke(None)
+        except jpype.JException:
+            return False
+        return True
+
     def __getitem__(self, name: str) -> Any:
         """A class of the package `ai.onnxruntime`."""
         if name not in self._classes:

@@ -27,6 +27,13 @@ _SMALL_ADDRESS_SPACE = (
     "-XX:CompressedClassSpaceSize=32m",
     "-XX:ReservedCodeCacheSize=32m",
 )
+# Other arguments might not suit the class archive. These are the ones that a worker gets.
+_SUITS_ARCHIVE = (
+    "-XX:TieredStopAtLevel=",
+    "-XX:-CreateCoredumpOnCrash",
+    "-XX:ErrorFile=",
+    "-Djava.io.tmpdir=",
+)
 
 
 def jpype_jar() -> Path:
@@ -65,23 +72,26 @@ def _tuning(settings: Settings, home: Path, jar: Path) -> list[str]:
         arguments += _SMALL_HEAP
         if _address_space_is_limited():
             arguments += _SMALL_ADDRESS_SPACE
-    if not _users_arguments(settings):  # which might not suit an archive
+    given = _users_arguments(settings)
+    if all(each.startswith(_SUITS_ARCHIVE) for each in given):
         classpath = [jar, jpype_jar()]
         if all(str(path).isascii() for path in classpath):  # or JPype turns sharing off
-            arguments += class_archive.arguments(home, classpath, [*_ALWAYS, *arguments], settings)
+            flags = [*_ALWAYS, *arguments]
+            # A worker is killed, so it could neither write an archive nor clear up.
+            arguments += class_archive.arguments(home, classpath, flags, settings, learn=not given)
     if folder := libraries.unpacked(jar, settings):
-        arguments.append(f"-Donnxruntime.native.path={folder}")
+        arguments.append(f"-D{libraries.PROPERTY}={folder}")
     return arguments
 
 
 def _sizes_its_own_heap(settings: Settings) -> bool:
     """The JVM refuses to start with two collectors, or with heap sizes that contradict."""
-    return bool(re.search(r"-Xm[snx]|-XX:\+Use\w+GC\b", _users_arguments(settings)))
+    return bool(re.search(r"-Xm[snx]|-XX:\+Use\w+GC\b", " ".join(_users_arguments(settings))))
 
 
-def _users_arguments(settings: Settings) -> str:
+def _users_arguments(settings: Settings) -> list[str]:
     inherited = (os.environ.get(name, "") for name in ("JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS"))
-    return " ".join([*settings.jvm_args, *inherited]).strip()
+    return [*settings.jvm_args, *" ".join(inherited).split()]
 
 
 def _address_space_is_limited() -> bool:

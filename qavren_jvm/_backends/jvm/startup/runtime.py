@@ -92,6 +92,8 @@ def _join(settings: Settings) -> Ort:
     home = Path(str(jdk.System.getProperty("java.home"))).resolve()
     require_running("java_home", settings.java_home or home, home)
     try:
+        if _our_jar and process.runs_only_ort and not Ort.can_load_libraries():
+            _unpack_again(_our_jar, settings)
         # A second jar would bind to the first one's library, so one that a host loaded comes first.
         ort = next(iter(_orts.values()), None) or _ort_in(_loader_with_ort(settings))
         _create_environment(ort, settings)
@@ -110,6 +112,13 @@ def _join(settings: Settings) -> Ort:
     if process.runs_only_ort:
         ort.remove_unused_temporary_folder()
     return ort
+
+
+def _unpack_again(jar: Path, settings: Settings) -> None:
+    """A start trusts the sizes and dates of the libraries. Now every byte is checked."""
+    is_ours = Path(str(jdk.System.getProperty(libraries.PROPERTY))).is_relative_to(settings.cache)
+    if is_ours and not libraries.unpacked(jar, settings, thorough=True):
+        jdk.System.clearProperty(libraries.PROPERTY)  # in a read-only cache, ORT has to unpack them
 
 
 def _remedy(settings: Settings) -> str:
