@@ -201,8 +201,9 @@ def test_pooling_under_a_mask_needs_no_word_and_is_controlled_once():
 def test_what_masked_values_do_to_a_quantisations_scale_is_let_pass():
     quantised = "q, scale, zero = DynamicQuantizeLinear(x)  near = DequantizeLinear(q, scale, zero)"
     body = f"{quantised}  {MASKED.replace('(x, m)', '(near, m)')}"
-    with pooling(body, "xm", pad_values={"x": 50, "m": 0}) as session:
-        assert_allclose(session.run({"x": [[1, 2, 6]], "m": [[1, 1, 1]]})["y"], [3], atol=0.1)
+    with pooling(body, "xm", pad_values={"x": -9, "m": 0}) as session:
+        ones = np.ones((2, 3), np.float32)
+        assert_allclose(session.run({"x": ones, "m": ones})["y"], [1, 1], atol=0.1)
 
 
 def test_the_policy_vouches_for_a_sum_of_zeros_as_the_hint_says():
