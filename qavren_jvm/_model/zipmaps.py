@@ -135,11 +135,14 @@ def _zipmap_of(node: NodeProto) -> ZipMap | None:
 
 
 def _pass_scores_through(model: ModelProto, node: NodeProto) -> None:
-    # Identity would be optimised away, and a value that is a graph output may be fused otherwise.
-    node.domain, node.op_type = "", "Concat"
+    makers = (each for each in model.graph.node if node.input[0] in each.output)
     del node.attribute[:]
-    axis = node.attribute.add(name="axis", i=0)
-    axis.type = axis.INT
+    node.domain, node.op_type = "", "Identity"
+    # Identity is optimised away, and the optimiser treats a graph's output specially. That changes
+    # nothing for the classical operators. Any other gets a node that stays, as the ZipMap did.
+    if all(each.domain != _DOMAIN for each in makers):
+        node.op_type, axis = "Concat", node.attribute.add(name="axis", i=0)
+        axis.type = axis.INT
     for value in (*model.graph.output, *model.graph.value_info):
         if value.name == node.output[0]:
             value.type.tensor_type.elem_type = BY_NAME["float"].id

@@ -62,7 +62,7 @@ def test_interrupted_runs_leave_no_outputs_behind():
         with qj.OrtSession(model(graph), qj.SessionOptions(intra_op_threads=1)) as session:
             session.run({"n": [1]})
             before = resident_mb()
-            for _ in range(8):  # both before and after the steps are joined
+            for _ in range(16):  # both before and after the steps are joined
                 try:
                     signal.setitimer(signal.ITIMER_REAL, 0.01)
                     session.run({"n": [10_000_000]}, options=qj.RunOptions(tag="unpinned"))

@@ -14,6 +14,7 @@ from qavren_jvm import java
 from qavren_jvm._model import ModelSource
 from qavren_jvm._model.zipmaps import unzipped
 
+from sample_models import sklearn_classifier
 from support import EVERY_PATH, edited, functions_called, model, saved
 
 FROM_THE_ENGINE = "Reader.zipmap"
@@ -58,6 +59,25 @@ def test_the_engine_makes_no_maps():
         0,
     )
     assert list(session.run(X, ["y"])) == ["y"]
+
+
+@pytest.mark.parametrize("level", [qj.OptLevel.NO_OPT, qj.OptLevel.ALL_OPT])
+def test_scores_keep_their_bits_whatever_makes_them(level):
+    rounded_on_the_way = model("""g(float16[n, 3] X) => (seq(map(int64, float[])) maps) {
+        half = Softmax(X)
+        scores = Cast<to = 1>(half)
+        maps = ai.onnx.ml.ZipMap<classlabels_int64s = [0, 1, 2]>(scores)
+    }""")
+    x = np.float32([[0.1, 0.2, 0.7, 1.3]])
+    for content, fed in [
+        (sklearn_classifier(zipmap=True), x),
+        (rounded_on_the_way, x[:, :3].astype("e")),
+    ]:
+        sessions = [
+            qj.OrtSession(content, qj.SessionOptions(opt_level=level), backend=name)
+            for name in ("jvm", "jvm-plain")
+        ]
+        assert len({repr(each.run({"X": fed})) for each in sessions}) == 1
 
 
 def test_scores_that_do_not_match_the_labels_are_refused(backend):

@@ -3,7 +3,7 @@
 A handle is the address of a C value, and is all that `run` takes from an `OnnxTensor`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import starmap
 from typing import Any
 
@@ -23,8 +23,8 @@ from qavren_jvm._backends.jvm.plans.method_handles import (
 )
 from qavren_jvm._backends.jvm.target import Target
 
-JOIN_AFTER_RUNS = 4
-"""Joining the steps costs as much as some dozens of small runs, and far more the first time."""
+WARM_AFTER_RUNS = 12
+"""Joining the steps, or reading the graph to pin outputs, costs more than a few runs repay."""
 _SPARE_CELLS = 256  # so that an output with too many axes arrives, and is refused for that
 
 
@@ -48,12 +48,12 @@ class Call:
         # Each free output's handle, rank and sizes, all in a row.
         self._received = cells(len(free) * (2 + MAX_RANK) + _SPARE_CELLS)
         self._inputs, self._pinned = _keyed_by(inputs), _keyed_by(pinned)
-        self._sent = [(inputs, input_cells, self._inputs), (pinned, self.pin_cells, self._pinned)]
+        self._input_names, self._input_cells = inputs, input_cells
         self._free = _keyed_by(free).keySet()
         self._free_positions = range(len(pinned), len(pinned) + len(free))
         self._options_slot = jdk.Object[1]
         self.options: Any = None
-        self.run: Callable[[], None] = self._run_step_by_step
+        self.run = for_python(self._joined()) if pinned else self._run_step_by_step
 
     def use(self, options: Any) -> None:
         """Sets Java's run options, which `options` then remembers."""
@@ -75,13 +75,12 @@ class Call:
 
     def _run_step_by_step(self) -> None:
         self._runs += 1
-        if self._runs > JOIN_AFTER_RUNS:
+        if self._runs > WARM_AFTER_RUNS:
             self.run = for_python(self._joined())
             self.run()
             return
-        for names, handles, tensors in self._sent:
-            for name, handle in zip(names, handles, strict=True):
-                tensors.put(name, self._ort.tensor(handle))
+        for name, handle in zip(self._input_names, self._input_cells, strict=True):
+            self._inputs.put(name, self._ort.tensor(handle))
         arguments, results = (self._inputs, self._free, self._pinned, self.options), list[Any]()
         try:
             results.extend(starmap(self._session.run, [arguments]))  # stored before Ctrl-C is seen
@@ -102,11 +101,8 @@ class Call:
         )
         arguments = self._session, self._inputs, self._free, self._pinned
         run = piped(options, given(run_method(self._ort), *arguments))
-        steps = [
-            _sending(self._ort, _longs(handles), tensors)
-            for names, handles, tensors in self._sent
-            if names
-        ]
+        sent = (self._input_cells, self._inputs), (self.pin_cells, self._pinned)
+        steps = [_sending(self._ort, _longs(each), tensors) for each, tensors in sent if len(each)]
         if not self._free_positions:
             return in_turn(*steps, run)
         received = _longs(self._received)
@@ -144,7 +140,17 @@ def _sending(ort: Ort, sent: Any, tensors: Any) -> Any:
     replace = jdk.MethodHandles.dropArguments(next_tensor, 0, [jdk.Object, jdk.Object])
     replace_all = method(jdk.Map, "replaceAll", jdk.BiFunction)
     replacing = given(replace_all, tensors, implementing(jdk.BiFunction, replace))
-    return in_turn(_rewinding(sent), replacing)
+    return _if_changed(sent.duplicate(), in_turn(_rewinding(sent), replacing))
+
+
+def _if_changed(buffer: Any, action: Any) -> Any:
+    """In Java: `if (!seen.equals(buffer)) { action(); seen.put(0, buffer, 0, size); }`."""
+    handles, longs, size = jdk.MethodHandles, jdk.LongBuffer, buffer.capacity()
+    seen, zero, number = longs.allocate(size), jdk.Integer(0), jpype.JInt
+    is_same = given(method(longs, "equals", jdk.Object), seen, buffer)
+    put = method(longs, "put", number, longs, number, number)
+    note = given(put, seen, zero, buffer, zero, jdk.Integer(size))
+    return handles.guardWithTest(is_same, handles.empty(action.type()), in_turn(action, note))
 
 
 def _receiving(ort: Ort, received: Any, positions: range) -> Any:

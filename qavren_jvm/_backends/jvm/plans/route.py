@@ -2,13 +2,10 @@
 
 from collections.abc import Sequence
 
-from qavren_jvm._backends.jvm.plans.calls import Call, cells
+from qavren_jvm._backends.jvm.plans.calls import WARM_AFTER_RUNS, Call, cells
 from qavren_jvm._backends.jvm.target import Target
 from qavren_jvm._model import Signature, ValueInfo
 from qavren_jvm.errors import UnsupportedError
-
-PIN_AFTER_RUNS = 12
-"""Deciding it means reading the graph, which a few runs would not repay."""
 
 
 class Route:
@@ -26,7 +23,7 @@ class Route:
 
     @property
     def is_ready_for_pins(self) -> bool:
-        return self.unpinned_runs >= PIN_AFTER_RUNS and self.shapes_follow_layout
+        return self.unpinned_runs >= WARM_AFTER_RUNS and self.shapes_follow_layout
 
     def call(self, pinned: tuple[str, ...]) -> Call:
         if pinned not in self._calls:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qavren_jvm._model import Array, Signature, ValueInfo
+from qavren_jvm._model import Array, Signature, ValueInfo, is_float
 from qavren_jvm.errors import InputError
 from qavren_jvm.parity.inputs.case import Batching, Case
 from qavren_jvm.parity.inputs.tables.columns import Converted
 
-_ELEMENTS_PER_RUN = 1 << 16
+_FLOATS_PER_RUN = 1 << 18
+_OTHERS_PER_RUN = 1 << 16  # a token becomes hundreds of floats inside the model
 
 
 class Batcher:
@@ -24,6 +25,8 @@ class Batcher:
         first_sizes = (info.shape[0] for info in signature.inputs.values())
         self._fixed_size = next((size or 1 for size in first_sizes if isinstance(size, int)), None)
         self._batch_size = self._fixed_size or batch_size
+        are_floats = all(is_float(info.dtype) for info in signature.inputs.values())
+        self._elements_per_run = _FLOATS_PER_RUN if are_floats else _OTHERS_PER_RUN
         chosen = Batching.CHOSEN if batch_size else Batching.FREE
         self.batching = Batching.FIXED if self._fixed_size else chosen
 
@@ -38,7 +41,7 @@ class Batcher:
         for group in np.unique(groups[usable]):
             members = np.flatnonzero(usable & (groups == group))
             width = sum(int(part.counts[members[0]]) for part in parts)
-            size = self._batch_size or max(1, _ELEMENTS_PER_RUN // max(width, 1))
+            size = self._batch_size or max(1, self._elements_per_run // max(width, 1))
             for start in range(0, len(members), size):
                 picked = members[start : start + size]
                 fed = np.resize(picked, self._fixed_size or len(picked))
