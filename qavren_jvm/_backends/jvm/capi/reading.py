@@ -1,7 +1,6 @@
 """Values out of the engine, through the C table."""
 
 import ctypes
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -31,6 +30,7 @@ class Reader:
         self._pointer, self._rank = ctypes.c_void_p(), ctypes.c_size_t()
         self._pointer_out, self._rank_out = ctypes.byref(self._pointer), ctypes.byref(self._rank)
         self._sizes = (ctypes.c_int64 * MAX_RANK)()
+        self._last_view: tuple[object, Array] = None, np.empty(0)
 
     def read(self, value_type: ValueType, handle: int) -> Any:
         """A copy of any value."""
@@ -44,14 +44,16 @@ class Reader:
         count = self._api.get("GetValueCount", handle)
         return [self._part(value_type.item, handle, index) for index in range(count)]
 
-    def view(self, handle: int, shape: Sequence[int], dtype: np.dtype[Any]) -> Array:
+    def view(self, handle: int, shape: list[int], dtype: np.dtype[Any]) -> Array:
         """A numeric tensor's own memory, which is valid only until the tensor is released."""
         if status := self._get_data(handle, self._pointer_out):
             self._api.fail(status)
-        try:
-            return array_at(self._pointer.value, shape, dtype)
-        except ValueError as problem:
-            raise _too_many_axes(len(shape)) from problem
+        place, (last_place, view) = (self._pointer.value, shape, dtype), self._last_view
+        if place != last_place:  # the arena mostly hands out the same memory again
+            if len(shape) > MAX_RANK:
+                raise _too_many_axes(len(shape))
+            self._last_view = place, (view := array_at(*place))
+        return view
 
     def _tensor(self, element: ElementType, handle: int) -> Array:
         pointer, sizes = self._pointer, self._sizes
