@@ -4,29 +4,20 @@ That form is an aligned, contiguous array in native byte order (of `str` objects
 for a sequence, and a dict for a map.
 """
 
-import struct
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from qavren_jvm._model.dtypes import STRING, Array, ElementType, element_of, is_float
 from qavren_jvm._model.java_objects import is_java_object
+from qavren_jvm._model.map_items import need_no_conversion
 from qavren_jvm._model.signature import Signature, ValueInfo, ValueType
 from qavren_jvm.errors import InputError
 
 Feed: TypeAlias = Mapping[str, Any]
 
 _PYTHON_DATA = (list, tuple, range, bool, int, float)
-# The engine's maps hold only these four types.
-_STRUCT_CODES = {"int64": "q", "float": "f", "double": "d"}
-_FLOATS: set[type] = {float, np.float32, np.float64}
-_PLAIN_ITEMS: dict[str, set[type]] = {
-    "string": {str},
-    "int64": {int},
-    "float": _FLOATS,
-    "double": _FLOATS,
-}
 
 
 def conform_feed(signature: Signature, feed: Feed) -> dict[str, Any]:
@@ -94,8 +85,8 @@ def conform_to(value_type: ValueType, value: Any) -> Any:
     if value_type.key:
         if not isinstance(value, Mapping):
             raise TypeError(f"got {type(value).__name__}, not a dict")
-        is_plain = type(value) is dict and _needs_no_conversion(value_type.key, value)
-        if is_plain and _needs_no_conversion(value_type.element, value.values()):
+        is_plain = type(value) is dict and need_no_conversion(value_type.key, value)
+        if is_plain and need_no_conversion(value_type.element, value.values()):
             return value
         keys = as_tensor(value_type.key, list(value))
         values = as_tensor(value_type.element, list(value.values()))
@@ -103,22 +94,6 @@ def conform_to(value_type: ValueType, value: Any) -> Any:
             raise ValueError("each value of a map is one number or string")
         return dict(zip(keys.tolist(), values.tolist(), strict=True))
     return as_tensor(value_type.element, value)
-
-
-def _needs_no_conversion(element: ElementType, items: Collection[Any]) -> bool:
-    """For a map's keys or values, which are too few to repay NumPy's set-up."""
-    if not _PLAIN_ITEMS.get(element.name, set()).issuperset(map(type, items)):
-        return False
-    try:
-        _ = "".join(items).encode() if element is STRING else packed_numbers(element, items)
-    except (UnicodeError, OverflowError, struct.error):
-        return False
-    return True
-
-
-def packed_numbers(element: ElementType, items: Collection[Any]) -> bytes:
-    """Raises for a number that does not fit."""
-    return struct.pack(f"={len(items)}{_STRUCT_CODES[element.name]}", *items)
 
 
 def as_tensor(element: ElementType, value: Any) -> Array:

@@ -1,4 +1,5 @@
 import array
+import types
 from functools import cache
 
 import ml_dtypes
@@ -218,6 +219,33 @@ def test_zipmap_is_as_in_python(labels, rows):
         assert repr(
             [list(row.items()) for row in qj.OrtSession(content, backend=backend)(x)]
         ) == repr(expected)
+
+
+@cache
+def vectorizer(backend):
+    graph = """g(map(int64, float[]) x) => (float[1, 3] y) {
+        y = ai.onnx.ml.DictVectorizer<int64_vocabulary = [0, 1, 2]>(x)
+    }"""
+    return qj.OrtSession(model(graph), backend=backend)
+
+
+@given(
+    st.dictionaries(
+        st.integers(0, 2) | st.sampled_from([2**63, 1.5, True]),
+        st.floats() | st.floats(width=32).map(np.float32) | st.integers(),
+        min_size=1,  # the wheel refuses an empty map
+        max_size=3,
+    )
+)
+def test_a_plain_dict_is_taken_or_refused_as_any_other_mapping_is(items):
+    def outcome(backend, mapping):
+        try:
+            return repr(vectorizer(backend)(mapping).tolist())
+        except qj.InputError as error:
+            return error.message
+
+    converted = outcome("jvm", types.MappingProxyType(items))
+    assert outcome("jvm", items) == outcome("native", items) == converted
 
 
 def test_a_map_as_input(backend):

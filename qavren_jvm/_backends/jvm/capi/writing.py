@@ -8,8 +8,8 @@ from typing import Any
 from qavren_jvm._backends.jvm.capi import strings
 from qavren_jvm._backends.jvm.capi.table import ONNX_MAP, ONNX_SEQUENCE, CApi, Value
 from qavren_jvm._model import STRING, Array, ElementType, ValueType
+from qavren_jvm._model.map_items import packed_numbers
 from qavren_jvm._model.memory import address_of, alias, bytes_of
-from qavren_jvm._model.values import packed_numbers
 from qavren_jvm.errors import UnsupportedError
 
 
