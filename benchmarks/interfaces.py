@@ -49,7 +49,7 @@ def calls() -> Iterator[list[str]]:
     yield row("drop-in, 1x16", lambda: adapter.run(None, SMALL), *theirs)
     borrowed = qj.OrtSession.from_java(session.java)
     yield row("borrowed session, run, 1x16", lambda: borrowed.run(SMALL), *theirs)
-    yield row("with RunOptions, 1x16", lambda: session.run(SMALL, None, options), *theirs)
+    yield row("with a tag in RunOptions, 1x16", lambda: session.run(SMALL, None, options), *theirs)
     timed = qj.RunOptions(timeout=60)
     yield row("with a timeout, 1x16", lambda: session.run(SMALL, None, timed), *theirs)
     in_python = qj.OrtSession(dense(), peers.ONE_THREAD, backend="native")
@@ -57,7 +57,7 @@ def calls() -> Iterator[list[str]]:
     with asyncio.Runner() as runner:
         loop = runner.get_loop()
         yield row(
-            "run_async, beside to_thread",
+            "run_async, against a native run in asyncio.to_thread",
             lambda: loop.run_until_complete(session.run_async(SMALL)),
             lambda: loop.run_until_complete(asyncio.to_thread(theirs[0])),
         )
@@ -90,9 +90,9 @@ def values() -> Iterator[list[str]]:
     yield of_run("a small ResNet, 224x224", resnet_shaped(), {"pixels": floats(2, 3, 224, 224)})
     yield of_run("200 inputs of 1x1", *many_inputs(200))
     shapes = [{"x": floats(n, m)} for n in range(1, 51) for m in range(1, 51)]
-    yield of_run("shapes that do not repeat, to 50x50", RELU, *shapes)
+    yield of_run("2,500 shapes in turn, from 1x1 to 50x50", RELU, *shapes)
     for count in (1, 10_000):
-        yield of_run(f"strings: {count:,}", identity("string"), {"x": words(count)})
+        yield of_run(f"strings in and out: {count:,}", identity("string"), {"x": words(count)})
     for count in (1, 1000):
         yield of_run(f"ZipMap rows: {count:,}", ZIPMAP, {"x": floats(count, 3)})
     yield of_run("scikit-learn, 1 row", sklearn_classifier(), {"X": floats(1, 4)})
