@@ -12,7 +12,7 @@ _DTYPES = {"float": "f4", "int64": "i8", "bool": "?", "string": object}
 _STEPS = [
     ("float", "float", "{y} = Neg({a})"),
     ("float", "float", "{y} = Add({a}, {b})"),
-    ("float", "float", "{y} = Max({a}, {b})"),
+    ("float", "float", "{y} = Sub({a}, {b})"),
     ("float", "int64", "{y} = Cast<to = 7>({a})"),
     ("float", "bool", "{y} = Less({a}, {b})"),
     ("int64", "int64", "{y} = Sub({a}, {b})"),
@@ -29,7 +29,7 @@ _STEPS = [
 # Outputs made from a float tensor: the declared type, and the nodes.
 _ENDINGS = [
     ("int64[2, ?]", "{y} = NonZero({a})"),  # a shape that depends on values
-    ("float[1]", "{y} = ReduceMax<axes = [1], keepdims = 0>({a})"),  # declared as LightGBM does
+    ("float[1]", "{y} = ReduceL1<axes = [1], keepdims = 0>({a})"),  # declared as LightGBM does
     ("seq(map(int64, float[]))", "{y} = ai.onnx.ml.ZipMap<classlabels_int64s = [7, -1, 3]>({a})"),
     (
         "seq(map(string, float[]))",

@@ -160,8 +160,6 @@ def test_an_output_listed_twice_keeps_its_position(tmp_path, form):
 
 @pytest.mark.parametrize("external", [False, True])
 def test_an_overridable_initializer_can_be_fed(tmp_path, external):
-    if external and not at_least((1, 21)):
-        pytest.skip("the jar cannot be told where the data of a changed model is")
     proto = onnx.load_from_string(
         model(WEIGHTED.replace("y = Mul(x, w)", "p = Mul(x, w) y = Add(p, b)"))
     )
@@ -174,12 +172,14 @@ def test_an_overridable_initializer_can_be_fed(tmp_path, external):
         session = ort.InferenceSession(tmp_path / "model.onnx")
         return [session.run(None, feed) for feed in feeds]
 
-    np.testing.assert_equal(answers(drop_in), answers(onnxruntime))
+    if external and not at_least((1, 21)):
+        with pytest.raises(qj.UnsupportedError, match=r"1\.21"):
+            answers(drop_in)
+    else:
+        np.testing.assert_equal(answers(drop_in), answers(onnxruntime))
 
 
 def test_disabled_optimizers_stay_off(tmp_path):
-    if not at_least((1, 18)):
-        pytest.skip("the jar cannot disable one")
     nodes = "a = Neg(w) b = Identity(x) y = Add(a, b)"
     graph = f"g(float[1] x) => (float[1] y) <float[1] w = {{2}}> {{ {nodes} }}"
 
@@ -190,7 +190,11 @@ def test_disabled_optimizers_stay_off(tmp_path):
 
     assert operators() == {"Add"}
     disabled = ["ConstantFolding", "EliminateIdentity"]
-    assert operators(disabled_optimizers=disabled) == {"Add", "Neg", "Identity"}
+    if at_least((1, 18)):
+        assert operators(disabled_optimizers=disabled) == {"Add", "Neg", "Identity"}
+    else:
+        with pytest.raises(qj.UnsupportedError, match=r"1\.18"):
+            operators(disabled_optimizers=disabled)
 
 
 def test_a_seed_gives_the_wheels_random_numbers(tmp_path):
