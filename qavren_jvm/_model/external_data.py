@@ -9,6 +9,9 @@ from qavren_jvm._model.graph import all_tensors
 from qavren_jvm._model.reading import ModelProto
 from qavren_jvm._model.source import ModelSource
 
+FOLDER_ENTRY = "session.model_external_initializers_file_folder_path"
+"""The config entry that tells the engine where they are, for a model that is given as bytes."""
+
 
 def external_locations(model: ModelProto) -> list[str]:
     external = (each for each in all_tensors(model) if each.data_location == each.EXTERNAL)

@@ -7,7 +7,8 @@ from qavren_jvm._model.reading import ModelProto, NodeProto, read_model
 from qavren_jvm._model.source import ModelSource
 
 _IS_RANDOM = re.compile("Bernoulli|(Bias|Bitmask)+Dropout|Multinomial|Random.+|Sampling").fullmatch
-_ENGINE_DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft", "com.microsoft.nchwc"}
+STANDARD_DOMAINS = ("", "ai.onnx")
+_ENGINE_DOMAINS = {*STANDARD_DOMAINS, "ai.onnx.ml", "com.microsoft", "com.microsoft.nchwc"}
 
 
 def is_random(node: NodeProto) -> bool:

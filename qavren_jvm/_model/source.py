@@ -1,5 +1,6 @@
 """Where a model comes from."""
 
+import io
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,6 +70,16 @@ class ModelSource:
     def for_later(self) -> "ModelSource | None":
         """This source, unless keeping it would hold a second copy of large weights."""
         return self if isinstance(self.location, Path) or self.size <= SMALL_MODEL_BYTES else None
+
+    def open(self) -> BinaryIO:
+        if isinstance(self.location, bytes):
+            return io.BytesIO(self.location)
+        try:
+            return self.location.open("rb")
+        except OSError as problem:
+            raise ModelError(
+                f"Cannot open the model: {problem}", code="ORT_NO_SUCHFILE"
+            ) from problem
 
     def read(self) -> bytes | None:
         """The model's bytes, or None if its file has changed since."""

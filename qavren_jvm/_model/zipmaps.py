@@ -10,14 +10,13 @@ from typing import Any
 from qavren_jvm._model.dtypes import BY_NAME, Array
 from qavren_jvm._model.external_data import external_locations
 from qavren_jvm._model.graph import all_nodes, consumed
-from qavren_jvm._model.operators import graph_can_pin
+from qavren_jvm._model.operators import STANDARD_DOMAINS, graph_can_pin
 from qavren_jvm._model.reading import ModelProto, NodeProto, declared_signature, read_model
 from qavren_jvm._model.signature import Signature, ValueInfo
 from qavren_jvm._model.source import PROTOBUF_LIMIT, ModelSource
 from qavren_jvm.errors import RunError
 
 _DOMAIN = "ai.onnx.ml"
-_STANDARD_DOMAINS = ("", "ai.onnx")
 _TAIL_BYTES = 64 << 10
 
 
@@ -105,19 +104,17 @@ def _imports_the_domain(source: ModelSource) -> bool:
     """A guess that spares other models a read: protobuf writes the imports after the graph."""
     if not 0 < source.size <= PROTOBUF_LIMIT:  # a pipe has no size, and can be read only once
         return False
-    if isinstance(source.location, bytes):
-        return _DOMAIN.encode() in source.location[-_TAIL_BYTES:]
-    with source.location.open("rb") as file:
+    with source.open() as file:
         file.seek(max(0, source.size - _TAIL_BYTES))
         return _DOMAIN.encode() in file.read()
 
 
 def _import_standard_operators(model: ModelProto) -> bool:
     """False if that would choose their version for nodes that leave it to the engine."""
-    if any(each.domain in _STANDARD_DOMAINS for each in model.opset_import):
+    if any(each.domain in STANDARD_DOMAINS for each in model.opset_import):
         return True
     model.opset_import.add(domain="", version=13)
-    return not any(node.domain in _STANDARD_DOMAINS for node in all_nodes(model))
+    return not any(node.domain in STANDARD_DOMAINS for node in all_nodes(model))
 
 
 def _zipmap_of(node: NodeProto) -> ZipMap | None:

@@ -3,12 +3,9 @@
 A model is checked before there is room for it, and parsing all of it takes twice its size.
 """
 
-import io
-from pathlib import Path
 from typing import BinaryIO
 
 from qavren_jvm._model import ModelProto, ModelSource, read_model
-from qavren_jvm.errors import ModelError
 
 _WHOLE_MODEL_BYTES = 1 << 20
 _WHOLE_FIELD_BYTES = 1 << 12
@@ -36,20 +33,11 @@ def read_outline(source: ModelSource) -> ModelProto | None:
     if source.size <= _WHOLE_MODEL_BYTES:
         return read_model(source)
     try:
-        with opened(source) as stream:
+        with source.open() as stream:
             content = _without_values(stream, source.size, "model")
     except (ValueError, RecursionError):
         return None
     return read_model(ModelSource(content, len(content)))
-
-
-def opened(source: ModelSource) -> BinaryIO:
-    if not isinstance(source.location, Path):
-        return io.BytesIO(source.location)
-    try:
-        return source.location.open("rb")
-    except OSError as problem:
-        raise ModelError(f"Cannot open the model: {problem}", code="ORT_NO_SUCHFILE") from problem
 
 
 def _without_values(stream: BinaryIO, end: int, kind: str) -> bytes:

@@ -8,16 +8,15 @@ from typing import Any
 from qavren_jvm._backends import BackendName, available_providers
 from qavren_jvm._backends.refusals import load_error
 from qavren_jvm._model import ModelProto, ModelSource
+from qavren_jvm._model.external_data import FOLDER_ENTRY
 from qavren_jvm._model.graph import all_nodes, all_tensors
 from qavren_jvm._model.reading import TensorProto
 from qavren_jvm._options import CPU, LogLevel, Negotiation, SessionOptions
-from qavren_jvm._registry.outline import opened
 from qavren_jvm._session.loading import load_backend
 from qavren_jvm.errors import ModelError, Reason
 
 _LARGEST_BYTES = 8 << 20
 _ORT_FORMAT = b"ORTM"  # in bytes 4 to 8
-_EXTERNAL_DATA_FOLDER = "session.model_external_initializers_file_folder_path"
 _WHATEVER_THE_WEIGHTS = {
     Reason.MODEL_TOO_NEW,
     Reason.UNKNOWN_OPERATOR,
@@ -41,14 +40,14 @@ def rehearse(
 
 
 def _require_ort_format(source: ModelSource) -> None:
-    with opened(source) as stream:
+    with source.open() as stream:
         is_ort = stream.read(8)[4:] == _ORT_FORMAT
     if not is_ort:
         raise load_error(source, "ORT_INVALID_PROTOBUF", f"{source} cannot be read as a model.")
 
 
 def _require_external_data(source: ModelSource, model: ModelProto, options: SessionOptions) -> None:
-    if _EXTERNAL_DATA_FOLDER in options.config_entries:
+    if FOLDER_ENTRY in options.config_entries:
         return
     folder = source.location.parent if isinstance(source.location, Path) else Path()
     needed = {name for node in all_nodes(model) for name in node.input}

@@ -9,7 +9,13 @@ import qavren_jvm as qj
 from qavren_jvm._backends.native.replacing import is_wheels_session
 from qavren_jvm._model import Array
 from qavren_jvm.onnxruntime._errors import also
-from qavren_jvm.onnxruntime._values import OrtValue, array_at, described, require_cpu, unwrapped
+from qavren_jvm.onnxruntime._values import (
+    OrtValue,
+    checked_array_at,
+    described,
+    require_cpu,
+    unwrapped,
+)
 
 
 class IOBinding:
@@ -48,7 +54,7 @@ class IOBinding:
         buffer_ptr: int,
     ) -> None:
         require_cpu(device_type)
-        self.bind_cpu_input(name, array_at(buffer_ptr, element_type, shape))
+        self.bind_cpu_input(name, checked_array_at(buffer_ptr, element_type, shape))
 
     def bind_output(
         self,
@@ -65,7 +71,9 @@ class IOBinding:
         elif element_type is None or shape is None:
             raise qj.InputError("An output with a buffer_ptr needs its element_type and shape.")
         else:
-            self.bind_ortvalue_output(name, OrtValue(array_at(buffer_ptr, element_type, shape)))
+            self.bind_ortvalue_output(
+                name, OrtValue(checked_array_at(buffer_ptr, element_type, shape))
+            )
 
     def bind_ortvalue_output(self, name: str, ortvalue: OrtValue) -> None:
         self._outputs[name] = ortvalue

@@ -8,13 +8,12 @@ from typing import Any
 
 import qavren_jvm as qj
 from qavren_jvm._model import ModelProto, ModelSource, read_model
-from qavren_jvm._model.external_data import external_locations
+from qavren_jvm._model.external_data import FOLDER_ENTRY, external_locations
 from qavren_jvm._model.graph import all_tensors
 from qavren_jvm._model.reading import effective_overrides
 from qavren_jvm.onnxruntime._seeds import seed_nodes
 
 _DISABLED_OPTIMIZERS = "optimization.disable_specified_optimizers"
-_EXTERNAL_DATA_FOLDER = "session.model_external_initializers_file_folder_path"
 
 
 def options_for(
@@ -81,7 +80,7 @@ def _load_changed(
 ) -> qj.OrtSession:
     if isinstance(source.location, Path) and external_locations(model):
         _require_jar((1, 21), "With external data, a seed or a fed initializer")
-        options = _with_entry(options, _EXTERNAL_DATA_FOLDER, str(source.location.parent))
+        options = _with_entry(options, FOLDER_ENTRY, str(source.location.parent))
     return qj.OrtSession(model.SerializeToString(), options)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import qavren_jvm as qj
 from qavren_jvm._model import STRING, Array, ElementType, element_of
 from qavren_jvm._model.dtypes import BY_ID
-from qavren_jvm._model.memory import address_of, alias
+from qavren_jvm._model.memory import address_of, array_at
 from qavren_jvm._model.signature import parse_type
 from qavren_jvm._model.values import as_tensor
 from qavren_jvm.onnxruntime._errors import also
@@ -121,13 +121,13 @@ def unwrapped(value: Any) -> Any:
     return value._value if isinstance(value, OrtValue) else value
 
 
-def array_at(address: int, element_type: Any, shape: Sequence[int]) -> Array:
+def checked_array_at(address: int, element_type: Any, shape: Sequence[int]) -> Array:
     """A view of memory that the caller keeps alive."""
     element = _flat_element(element_type)
     size = element.stored_size(shape)
     if size < 0 or (size and not address):
         raise _refusal(f"There is no tensor of shape {list(shape)} at the address {address}.")
-    return np.ndarray(tuple(shape), element.dtype, alias(address, size))
+    return array_at(address, tuple(shape), element.dtype)
 
 
 def described(array: Array) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from qavren_jvm._model import Array, ModelProto, ModelSource, NodeProto, schema
 from qavren_jvm._model.external_data import external_files
 from qavren_jvm._model.graph import all_graphs, all_nodes
+from qavren_jvm._model.operators import STANDARD_DOMAINS
 from qavren_jvm._model.protos import to_array
 from qavren_jvm._model.reading import TensorProto
 
@@ -59,7 +60,7 @@ class _Graph:
             if node.op_type == "Constant" and node.attribute and node.attribute[0].HasField("t"):
                 self._constants[node.output[0]] = node.attribute[0].t
         self._inputs = {each.name: each.type.tensor_type.elem_type for each in model.graph.input}
-        standard = (each for each in model.opset_import if each.domain in ("", "ai.onnx"))
+        standard = (each for each in model.opset_import if each.domain in STANDARD_DOMAINS)
         self._opset = next((each.version for each in standard), 0)
 
     def saturating(self, fused: bool) -> Iterator[Weights]:

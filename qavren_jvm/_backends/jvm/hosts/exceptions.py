@@ -8,7 +8,7 @@ from typing import Any
 import jpype
 
 from qavren_jvm._backends.jvm.classes import jdk
-from qavren_jvm._backends.jvm.plans.method_handles import given, implementing, method
+from qavren_jvm._backends.jvm.method_handles import implementing, is_instance
 
 
 def java_exception(problem: BaseException) -> Any:
@@ -35,7 +35,7 @@ def thrower() -> Any:
     Java. A finalizer that calls Java then takes the exception, and the caller gets null.
     """
     handles, exception = jdk.MethodHandles, jdk.RuntimeException.class_
-    is_exception = given(method(jdk.Class, "isInstance", jdk.Object), exception)
+    is_exception = is_instance(jdk.RuntimeException)
     keep = handles.identity(jdk.Object)
     throw = handles.throwException(jdk.Object, exception).asType(keep.type())
     return implementing(jdk.Function, handles.guardWithTest(is_exception, throw, keep))

@@ -8,8 +8,8 @@ import jpype
 from qavren_jvm._backends.jvm.buffers import direct_buffer
 from qavren_jvm._backends.jvm.capi import Value, writing
 from qavren_jvm._backends.jvm.classes import jdk
+from qavren_jvm._backends.jvm.method_handles import for_python, given, in_turn, method
 from qavren_jvm._backends.jvm.plans.calls import run_method
-from qavren_jvm._backends.jvm.plans.method_handles import for_python, given, in_turn, method
 from qavren_jvm._backends.jvm.startup import process
 from qavren_jvm._backends.jvm.target import Target
 from qavren_jvm._model import Array, ValueInfo

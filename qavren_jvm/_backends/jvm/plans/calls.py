@@ -13,11 +13,12 @@ import numpy as np
 from qavren_jvm._backends.jvm.buffers import direct_buffer
 from qavren_jvm._backends.jvm.capi import MAX_RANK, Ort, Value
 from qavren_jvm._backends.jvm.classes import jdk
-from qavren_jvm._backends.jvm.plans.method_handles import (
+from qavren_jvm._backends.jvm.method_handles import (
     for_python,
     given,
     implementing,
     in_turn,
+    is_instance,
     method,
     piped,
 )
@@ -167,7 +168,7 @@ def _receiving(ort: Ort, received: Any, positions: range) -> Any:
 def _shape_of(ort: Ort) -> Any:
     """In Java: `value instanceof OnnxTensor ? value.getInfo().getShape() : new long[0]`."""
     handles, values, shapes = jdk.MethodHandles, ort["OnnxValue"], jpype.JLong[:]
-    is_instance = given(method(jdk.Class, "isInstance", jdk.Object), ort["OnnxTensor"].class_)
+    is_tensor = piped(handles.identity(values), is_instance(ort["OnnxTensor"]))
     shape = piped(method(values, "getInfo"), method(ort["TensorInfo"], "getShape"))
     no_shape = handles.dropArguments(handles.constant(shapes, shapes(0)), 0, [values])
-    return handles.guardWithTest(piped(handles.identity(values), is_instance), shape, no_shape)
+    return handles.guardWithTest(is_tensor, shape, no_shape)

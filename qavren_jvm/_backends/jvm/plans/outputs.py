@@ -15,8 +15,9 @@ from qavren_jvm._backends.jvm.plans.route import Route
 from qavren_jvm._backends.jvm.plans.scratch import Scratch
 from qavren_jvm._backends.jvm.plans.sharing import tensors_by_address
 from qavren_jvm._backends.jvm.target import Target
-from qavren_jvm._model import STRING, Array, ValueInfo
+from qavren_jvm._model import STRING, Array, ValueInfo, conform
 from qavren_jvm._model.memory import VIEW_FROM_BYTES, address_of, owned_by
+from qavren_jvm.errors import InputError
 
 COPY_UP_TO_BYTES = 32 << 10
 _MOST_HELD = 8  # times its own size, that a view may keep alive
@@ -80,12 +81,14 @@ def can_be_pinned(target: Target, name: str, result: Any) -> bool:
     info = target.signature.outputs[name]
     if not info.value_type.is_flat or name in target.signature.inputs:  # which is never written
         return False
+    if result.nbytes >= VIEW_FROM_BYTES:
+        return False
     # LightGBM's exports declare one label whatever the batch, and the engine holds a pin to that.
-    _, rank, fixed_sizes = info.ready_form
-    is_as_declared = rank in (None, result.ndim) and all(
-        result.shape[axis] == size for axis, size in fixed_sizes
-    )
-    return is_as_declared and result.nbytes < VIEW_FROM_BYTES
+    try:
+        conform(info, result, "Output")
+    except InputError:
+        return False
+    return True
 
 
 def _reading(target: Target, info: ValueInfo) -> _Read:

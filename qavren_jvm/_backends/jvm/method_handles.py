@@ -23,6 +23,10 @@ def given(handle: Any, *arguments: Any, at: int = 0) -> Any:
     return jdk.MethodHandles.insertArguments(handle, at, list(arguments))
 
 
+def is_instance(java_class: Any) -> Any:
+    return given(method(jdk.Class, "isInstance", jdk.Object), java_class.class_)
+
+
 def piped(*handles: Any) -> Any:
     """Each is given what the one before returned."""
 
